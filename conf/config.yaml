@@ -1,0 +1,38 @@
+defaults:
+  - common
+  - _self_
+  - dataset: sim
+  - model: gru4rec
+  - framework: original
+  - loss: softmax
+  - logger: local
+  - experiment: tuned
+  - optional preset: ${experiment}/${model}
+  - override hydra/help: recommendation
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+trainer:
+  max_epochs: 60
+
+training:
+  batch_size: 512
+  negatives: 256
+  shared_negatives: true
+  optimizer: adamw
+  lr: 0.01
+  weight_decay: 0.1
+  sum_loss: false
+  init_std: null
+  monitor: ndcg@10
+  patience: 5
+
+evaluation:
+  cutoffs: [1, 5, 10, 20]
+  list_length: 10
+  batch_size: null
+  paradox:
+    k: 50
+    curve: [10, 20, 50, 100, 150, 200]
+    users_per_item: 100
+    draws: 20

@@ -1,0 +1,2 @@
+# @package _global_
+# The defaults, which were chosen on validation data.

@@ -1,0 +1,9 @@
+name: ccf_r1r
+_target_: ccfexp.frameworks.ccf.DiscreteCCF
+rule: r1r
+omega: 0.1
+epsilon: 0.1
+k: 60
+n: 1
+selection: online
+warmup: 1

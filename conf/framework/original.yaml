@@ -1,0 +1,2 @@
+name: original
+_target_: ccfexp.frameworks.base.Framework

@@ -1,0 +1,28 @@
+app_name: ccfexp
+header: ""
+footer: ""
+template: |
+  ccfexp trains and evaluates a recommender inside a causal framework.
+
+    python -m ccfexp model=gru4rec framework=ccf_r1r       # a simulated shop; no download
+    python -m ccfexp dataset=ml100k model=mf framework=ccf_d1 framework.omega=0.3
+    python -m ccfexp -m framework=original,ccf_r1r seed=0,1,2      # a sweep
+
+  Choices (the first is the default)
+    dataset     sim, ml100k, ml1m, coat, coat_paper
+    model       gru4rec, mf, ncr, pop
+    framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c
+    loss        softmax, bpr
+    logger      local, wandb
+    experiment  tuned, paper (the authors' training settings)
+
+  Common settings
+    framework.omega, .epsilon   weight and threshold of CCF's constraint
+    framework.k, .radius, .n    selection rank, noise radius, counterfactuals for each row
+    seed, data_seed             training randomness; split and candidate randomness
+    training.lr, .batch_size    and the rest of the optimiser's settings
+    trainer.max_epochs          and any other argument of Lightning's Trainer
+    runs_dir, data_dir          where results go; where public data is kept
+
+  Add --cfg job to a command to see its settings without running it.
+  A finished run is not repeated, and an interrupted one resumes.

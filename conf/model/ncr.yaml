@@ -1,0 +1,15 @@
+# @package _global_
+model:
+  name: ncr
+  _target_: ccfexp.models.ncr.NCR
+  width: 64
+  history: 5
+  dropout: 0.0
+  shuffle: true
+  logic_weight: 0.001
+  logic_sample: 8
+training:
+  negatives: 8
+  shared_negatives: false
+  lr: 0.003
+  weight_decay: 0.1

@@ -1,0 +1,2 @@
+name: pop
+_target_: ccfexp.models.pop.Popularity

@@ -1,0 +1,3 @@
+# @package _global_
+model:
+  dropout: 0.0

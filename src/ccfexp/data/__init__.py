@@ -1,0 +1,1 @@
+"""Readers, id maps, splits, histories, samplers and the simulator."""

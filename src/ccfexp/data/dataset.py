@@ -1,0 +1,89 @@
+"""A prepared data set: numbered, ordered and split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccfexp.data.ragged import Ragged, spans
+
+
+@dataclass(frozen=True)
+class Sizes:
+    n_users: int
+    n_items: int
+
+
+@dataclass(frozen=True)
+class Log:
+    """Interactions, oldest first within a user; user u owns rows `offsets[u]:offsets[u + 1]`."""
+
+    offsets: np.ndarray
+    items: np.ndarray
+    liked: np.ndarray
+    propensities: np.ndarray | None = None
+
+    @property
+    def users(self) -> np.ndarray:
+        return Ragged(self.offsets, self.items).rows
+
+    def until(self, ends: np.ndarray) -> "Log":
+        """Each user's rows before `ends[user]`."""
+        starts = self.offsets[:-1]
+        _, rows = spans(starts, ends)
+        return Log(
+            np.concatenate([[0], np.cumsum(ends - starts)]),
+            self.items[rows],
+            self.liked[rows],
+            None if self.propensities is None else self.propensities[rows],
+        )
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """The validation or the test split. Every field has one row per user of the data set."""
+
+    history_end: np.ndarray  # the log row at which a user's known history stops
+    targets: Ragged  # the likes to find; empty for users who are not evaluated
+    negatives: Ragged  # what they are ranked against in the sampled metrics
+
+    @property
+    def users(self) -> np.ndarray:
+        return np.flatnonzero(self.targets.lengths)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A simulator's like probabilities: sigmoid(user vector . item vector)."""
+
+    user_vectors: np.ndarray
+    item_vectors: np.ndarray
+
+
+@dataclass(frozen=True)
+class Dataset:
+    user_ids: pd.Index
+    item_ids: pd.Index
+    log: Log  # everything, held-out rows included
+    train_end: np.ndarray  # per user, the log row at which training stops
+    valid: Holdout
+    test: Holdout
+    groups: dict[str, np.ndarray]  # attribute -> each user's group, -1 where unknown
+    truth: Truth | None
+    notes: list[str]  # what was read, and what was dropped and why
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(len(self.user_ids), len(self.item_ids))
+
+    def training_log(self) -> Log:
+        return self.log.until(self.train_end)
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "train": int(self.training_log().liked.sum()),
+            "valid_users": len(self.valid.users),
+            "test_users": len(self.test.users),
+            "users": len(self.user_ids),
+            "items": len(self.item_ids),
+        }

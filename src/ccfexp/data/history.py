@@ -1,0 +1,64 @@
+"""Users' recent events as the models see them."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ccfexp.data.dataset import Log
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Event (row, column) has `vectors[choice[row, column]]` added to its item's embedding."""
+
+    vectors: Tensor
+    choice: Tensor
+
+
+@dataclass(frozen=True)
+class History:
+    """[rows, length] tensors with the newest event last and the padding first.
+
+    Padding holds item 0 and `liked=False`; only `present` tells it from a real event.
+    """
+
+    items: Tensor
+    liked: Tensor
+    present: Tensor
+    noise: Noise | None = None
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.present.sum(1)
+
+    def take(self, rows: Tensor) -> "History":
+        noise = self.noise and Noise(self.noise.vectors, self.noise.choice[rows])
+        return History(self.items[rows], self.liked[rows], self.present[rows], noise)
+
+    def rearranged(self, columns: Tensor, present: Tensor) -> "History":
+        """The events at `columns`, with padding wherever `present` is false."""
+        return History(
+            self.items.gather(1, columns) * present,
+            self.liked.gather(1, columns) & present,
+            present,
+            self.noise and Noise(self.noise.vectors, self.noise.choice.gather(1, columns)),
+        )
+
+
+class Timeline:
+    """Cuts histories out of a log on the device, so no rows x length table is ever stored."""
+
+    def __init__(self, log: Log, length: int, device: torch.device | None = None) -> None:
+        self._starts = torch.as_tensor(log.offsets[:-1], device=device)
+        events = torch.as_tensor(log.items, device=device).long() * 2
+        events += torch.as_tensor(log.liked, device=device)
+        # Window w is a view of the `length` events before row w.
+        self._windows = torch.cat([events.new_zeros(length), events]).unfold(0, length, 1)
+        self._ages = torch.arange(length, 0, -1, device=device)
+
+    def before(self, users: Tensor, ends: Tensor) -> History:
+        """Each user's latest events before log row `ends`."""
+        present = self._ages <= (ends - self._starts[users])[:, None]
+        events = self._windows[ends] * present
+        return History(events >> 1, (events & 1).bool(), present)

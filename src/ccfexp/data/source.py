@@ -1,0 +1,51 @@
+"""What every data source offers: the protocol's settings, and its rows as tables."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from ccfexp.constraints import Count, OpenShare, PositiveInt, Share
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ccfexp.data.dataset import Truth
+
+
+@dataclass
+class Tables:
+    """A source's rows. Ids are text; a table without `rating` holds only likes."""
+
+    interactions: "pd.DataFrame"  # user, item, and perhaps rating, time and propensity
+    users: "pd.DataFrame | None" = None  # attributes, indexed by user id
+    randomized: "pd.DataFrame | None" = None  # user, item, rating: items shown at random
+    truth: "Truth | None" = None  # its rows follow the integer ids
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    """The fields are the `dataset.*` settings that all sources share."""
+
+    like_threshold: float = 4.0
+    min_user_rows: PositiveInt = 1
+    min_item_rows: PositiveInt = 1
+    split: Literal["last", "time"] = "last"
+    train_likes: Count = 5
+    valid_share: OpenShare = 0.1
+    test_share: OpenShare = 0.1
+    randomized_valid_share: Share = 0.0
+    randomized_protocol: Literal["shown", "paper"] = "shown"
+    candidates: Annotated[int, Field(ge=1, le=1000)] = 100
+    attributes: list[str] | None = None
+    cuts: dict[str, list[float] | float] = field(default_factory=dict)
+
+    def files(self, data_dir: Path) -> dict[str, Path]:
+        """The files that `read` needs, fetched if need be. Their bytes identify the data."""
+        return {}
+
+    @abstractmethod
+    def read(self, files: dict[str, Path], data_seed: int) -> Tables: ...

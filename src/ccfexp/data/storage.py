@@ -1,0 +1,69 @@
+"""Prepared data on disk: plain arrays and JSON, never pickles."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ccfexp.data.dataset import Dataset, Holdout, Log, Truth
+from ccfexp.data.ragged import Ragged
+from ccfexp.files import atomic_path
+
+
+def save_dataset(dataset: Dataset, path: Path) -> None:
+    text = {
+        "user_ids": dataset.user_ids.tolist(),
+        "item_ids": dataset.item_ids.tolist(),
+        "attributes": list(dataset.groups),
+        "notes": dataset.notes,
+    }
+    arrays: dict[str, Any] = {
+        "text": np.frombuffer(json.dumps(text).encode(), np.uint8),
+        "train_end": dataset.train_end,
+        "groups": np.array(list(dataset.groups.values())),
+        **_fields("log", dataset.log),
+        **_fields("truth", dataset.truth),
+    }
+    for name, holdout in (("valid", dataset.valid), ("test", dataset.test)):
+        arrays[f"{name}.history_end"] = holdout.history_end
+        arrays |= _fields(f"{name}.targets", holdout.targets)
+        arrays |= _fields(f"{name}.negatives", holdout.negatives)
+    with atomic_path(path) as scratch:
+        np.savez(scratch, **arrays)
+
+
+def load_dataset(path: Path) -> Dataset:
+    with np.load(path) as stored:
+
+        def fields(prefix: str) -> dict[str, Any]:
+            names = [name for name in stored if name.startswith(f"{prefix}.")]
+            return {name.rpartition(".")[2]: stored[name] for name in names}
+
+        def holdout(name: str) -> Holdout:
+            return Holdout(
+                stored[f"{name}.history_end"],
+                Ragged(**fields(f"{name}.targets")),
+                Ragged(**fields(f"{name}.negatives")),
+            )
+
+        text = json.loads(stored["text"].tobytes())
+        truth = fields("truth")
+        return Dataset(
+            user_ids=pd.Index(text["user_ids"]),
+            item_ids=pd.Index(text["item_ids"]),
+            log=Log(**fields("log")),
+            train_end=stored["train_end"],
+            valid=holdout("valid"),
+            test=holdout("test"),
+            groups=dict(zip(text["attributes"], stored["groups"], strict=True)),
+            truth=Truth(**truth) if truth else None,
+            notes=text["notes"],
+        )
+
+
+def _fields(prefix: str, record: object | None) -> dict[str, np.ndarray]:
+    if record is None:
+        return {}
+    return {f"{prefix}.{name}": value for name, value in vars(record).items() if value is not None}

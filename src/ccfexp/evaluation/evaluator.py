@@ -1,0 +1,149 @@
+"""The one evaluator: it turns any scorer into ranks and lists, a few users at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ccfexp.data.dataset import Holdout, Log
+from ccfexp.data.history import History, Timeline
+from ccfexp.data.ragged import spans
+from ccfexp.errors import RunError
+from ccfexp.evaluation.ranking import Standing
+
+# (users [rows], their histories, items [rows, n] or [1, n]) -> scores [rows, n]
+Scorer = Callable[[Tensor, History, Tensor], Tensor]
+_SCORES_AT_ONCE = 4_000_000
+_MOST_USERS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Rankings:
+    sampled: Standing
+    full: Standing
+    unseen_lists: np.ndarray  # [users, k], the best items not yet interacted with; -1 pads
+    open_lists: np.ndarray  # [users, K] with nothing hidden, for the paradox metrics
+
+
+class Evaluator:
+    """Scores users from their histories up to `ends`, the log row at which each one stops."""
+
+    def __init__(
+        self,
+        log: Log,
+        ends: np.ndarray,
+        n_items: int,
+        history_length: int,
+        batch_size: int | None = None,
+        device: torch.device | None = None,
+    ) -> None:
+        self._log = log
+        self._ends = ends
+        self._device = device
+        self._timeline = Timeline(log, history_length, device)
+        self._catalogue = torch.arange(n_items, device=device)[None]
+        fitting = min(_MOST_USERS_AT_ONCE, max(16, _SCORES_AT_ONCE // n_items))
+        self._batch_size = batch_size or fitting
+
+    def rank(self, scorer: Scorer, holdout: Holdout, depth: int, open_depth: int) -> Rankings:
+        """One pass over the catalogue gives everything that the metrics need."""
+        everyone = np.arange(len(self._ends))
+        unseen_lists = np.full((len(everyone), depth), -1, np.int32)
+        open_lists = np.full((len(everyone), open_depth), -1, np.int32)
+        sampled, full = [], []
+        for users in self._chunks(everyone):
+            scores = self._score(scorer, users, self._catalogue)
+            if open_depth:
+                open_lists[users] = scores.topk(open_depth).indices.cpu().numpy()
+            candidates = _Candidates(holdout, users, self._device)
+            sampled.append(candidates.standing(scores.gather(1, candidates.items), depth))
+            self._hide_seen(scores, users)
+            values, items = _top(scores, depth)
+            unseen_lists[users, : items.shape[1]] = items.cpu().numpy()
+            targets = scores[candidates.target_rows, candidates.targets]
+            full.append(standing(scores, values, candidates.target_rows, targets, users))
+        return Rankings(
+            Standing.concatenate(sampled), Standing.concatenate(full), unseen_lists, open_lists
+        )
+
+    def rank_candidates(self, scorer: Scorer, holdout: Holdout, depth: int) -> Standing:
+        """The sampled standing alone, which is cheaper than scoring the catalogue."""
+        parts = []
+        for users in self._chunks(holdout.users):
+            candidates = _Candidates(holdout, users, self._device)
+            parts.append(candidates.standing(self._score(scorer, users, candidates.items), depth))
+        return Standing.concatenate(parts)
+
+    def top_items(
+        self, scorer: Scorer, users: np.ndarray, k: int, hide_seen: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Chunks of (users, items, scores); -1 pads a list that runs out of items."""
+        for chunk in self._chunks(users):
+            scores = self._score(scorer, chunk, self._catalogue)
+            if hide_seen:
+                self._hide_seen(scores, chunk)
+            values, items = _top(scores, k)
+            yield chunk, items.cpu().numpy(), values.cpu().numpy()
+
+    def _chunks(self, users: np.ndarray) -> list[np.ndarray]:
+        return np.split(users, range(self._batch_size, len(users), self._batch_size))
+
+    @torch.no_grad()
+    def _score(self, scorer: Scorer, users: np.ndarray, items: Tensor) -> Tensor:
+        rows = torch.as_tensor(users, device=self._device)
+        ends = torch.as_tensor(self._ends[users], device=self._device)
+        scores = scorer(rows, self._timeline.before(rows, ends), items)
+        if scores.shape != (expected := (len(users), items.shape[1])):
+            raise RunError(f"The model gave scores of shape {tuple(scores.shape)}, not {expected}.")
+        if not torch.stack(scores.aminmax()).isfinite().all():
+            raise RunError("The model gave NaN or infinite scores.")
+        return scores.float().contiguous()
+
+    def _hide_seen(self, scores: Tensor, users: np.ndarray) -> None:
+        rows, positions = spans(self._log.offsets[users], self._ends[users])
+        cells = torch.as_tensor(rows * scores.shape[1] + self._log.items[positions])
+        scores.view(-1).index_fill_(0, cells.to(scores.device), -torch.inf)
+
+
+def standing(
+    scores: Tensor, top: Tensor, rows: Tensor, targets: Tensor, users: np.ndarray
+) -> Standing:
+    """Where the scores `targets` stand in their `rows` of `scores`, given each row's `top` values.
+
+    A score of minus infinity is hidden, so a hidden target is never found.
+    """
+    leaders = top[rows]
+    above = (leaders > targets[:, None]).sum(1)
+    tied = (leaders == targets[:, None]).sum(1)
+    # Only a tie with the last of the top values can go on beyond them.
+    at_edge = (leaders[:, -1] == targets).nonzero()[:, 0]
+    edge_rows, inverse = rows[at_edge].unique(return_inverse=True)
+    tied[at_edge] = (scores[edge_rows] == top[edge_rows, -1:]).sum(1)[inverse]
+    above[targets == -torch.inf] = torch.iinfo(torch.int32).max
+    return Standing(users[rows.cpu().numpy()], above.cpu().numpy(), tied.clamp(min=1).cpu().numpy())
+
+
+def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    values, items = scores.topk(min(k, scores.shape[1]))
+    return values, items.masked_fill(values == -torch.inf, -1)
+
+
+class _Candidates:
+    """A chunk's targets followed by its negatives, as one padded [users, n] table."""
+
+    def __init__(self, holdout: Holdout, users: np.ndarray, device: torch.device | None) -> None:
+        targets = torch.as_tensor(holdout.targets.take(users).padded(), device=device)
+        negatives = torch.as_tensor(holdout.negatives.take(users).padded(), device=device)
+        table = torch.cat([targets, negatives, targets.new_full((len(users), 1), -1)], 1)
+        self._users = users
+        self._padding = table < 0
+        self.items = table.clamp(min=0)
+        self.target_rows, self._target_columns = (targets >= 0).nonzero(as_tuple=True)
+        self.targets = targets[self.target_rows, self._target_columns]
+
+    def standing(self, scores: Tensor, depth: int) -> Standing:
+        scores = scores.masked_fill(self._padding, -torch.inf)
+        targets = scores[self.target_rows, self._target_columns]
+        return standing(scores, _top(scores, depth)[0], self.target_rows, targets, self._users)

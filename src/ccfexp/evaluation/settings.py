@@ -1,0 +1,35 @@
+"""The `evaluation.*` settings."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+from ccfexp.constraints import PositiveInt
+
+ListLength = Annotated[int, Field(ge=1, le=1000)]
+RANKING_METRICS = ("ndcg", "hit", "recall", "mrr")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParadoxSettings:
+    k: ListLength = 50
+    curve: tuple[ListLength, ...] = (10, 20, 50, 100, 150, 200)
+    users_per_item: PositiveInt = 100
+    draws: Annotated[int, Field(ge=1, le=1000)] = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSettings:
+    cutoffs: Annotated[tuple[ListLength, ...], Field(min_length=1)] = (1, 5, 10, 20)
+    list_length: ListLength = 10  # for coverage, Gini, popularity and the simulator's truth
+    batch_size: PositiveInt | None = None  # users scored at once; None fits them to the catalogue
+    paradox: ParadoxSettings = field(default_factory=ParadoxSettings)
+
+    def ranking_keys(self) -> list[str]:
+        return [
+            f"{scope}{metric}@{k}"
+            for scope in ("", "full/")
+            for metric in RANKING_METRICS
+            for k in self.cutoffs
+        ]

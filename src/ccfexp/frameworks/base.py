@@ -1,0 +1,185 @@
+"""The Original framework, which every other one extends."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+
+from ccfexp.data.batches import Batch, TrainingData
+from ccfexp.data.history import History
+from ccfexp.data.sampling import torch_stream
+from ccfexp.evaluation.evaluator import Scorer
+from ccfexp.evaluation.split import SplitEvaluation
+from ccfexp.frameworks.losses import LOSSES
+from ccfexp.frameworks.settings import LossSettings, TrainingSettings
+from ccfexp.models.base import Recommender
+from ccfexp.models.layers import Table
+from ccfexp.seeds import derive_seed
+
+
+class Framework(LightningModule):
+    """Trains a base model on its ranking loss alone.
+
+    A subclass overrides `objective` to change the loss, and `encode` and `score` to change the
+    scores. Its keyword-only constructor arguments are its `framework.*` settings. Whatever scoring
+    needs must be a parameter or buffer made in the constructor, so that checkpoints hold it.
+    """
+
+    data: TrainingData
+    generator: torch.Generator  # the framework's own draws, which leave batches and dropout alone
+
+    def __init__(self, model: Recommender) -> None:
+        super().__init__()
+        self.model = model
+        self._tracked: dict[str, list[Tensor]] = defaultdict(list)
+
+    def prepare(self, data: TrainingData) -> None:
+        """Compute statistics of the training rows, once, before training."""
+
+    def start_epoch(self, epoch: int) -> None:
+        """Set up whatever depends on the epoch, counted from 0. A resumed run starts here."""
+
+    def encode(self, users: Tensor, history: History) -> Any:
+        return self.model.encode(users, history)
+
+    def score(self, state: Any, items: Tensor) -> Tensor:
+        return self.model.score(state, items)
+
+    def objective(self, batch: Batch) -> Tensor:
+        state = self.encode(batch.users, batch.history)
+        return self.ranking_loss(self.score, state, batch).mean() + self.regulariser(state, batch)
+
+    def rank_scores(self, users: Tensor, history: History, items: Tensor) -> Tensor:
+        """The scores that evaluation and recommendation rank by."""
+        return self.score(self.encode(users, history), items)
+
+    def calibrate(self, quality: Callable[[Scorer], float]) -> None:
+        """Choose an inference setting before each validation, by a scorer's validation nDCG."""
+
+    @property
+    def warmup_epochs(self) -> int:
+        """Epochs before the method takes effect. None of them can be the best one."""
+        return 0
+
+    @property
+    def needs_original(self) -> bool:
+        """Whether the runner should pass a finished Original run's model to `use_original`."""
+        return False
+
+    def use_original(self, model: Recommender) -> None:
+        raise NotImplementedError
+
+    def ranking_loss(
+        self, score: Callable[[Any, Tensor], Tensor], state: Any, batch: Batch
+    ) -> Tensor:
+        """[rows] values of the run's configured loss."""
+        targets = batch.targets[:, None]
+        if len(batch.negatives) == len(targets):
+            scores = score(state, torch.cat([targets, batch.negatives], 1))
+            return self._loss(scores[:, 0], scores[:, 1:], batch.exclusions)
+        target_scores = score(state, targets)[:, 0]
+        return self._loss(target_scores, score(state, batch.negatives), batch.exclusions)
+
+    def regulariser(self, model_state: Any, batch: Batch) -> Tensor | float:
+        negatives = batch.negatives[:, 0].expand_as(batch.targets)
+        return self.model.regulariser(model_state, torch.stack([batch.targets, negatives], 1))
+
+    def track(self, name: str, value: Tensor) -> None:
+        """Log the epoch's mean of a scalar as `train/<name>`, without waiting for the device."""
+        self._tracked[name].append(value.detach())
+
+    def epoch_means(self) -> dict[str, float]:
+        return {
+            name: torch.stack(values).double().mean().item()
+            for name, values in self._tracked.items()
+        }
+
+    def attach(
+        self, data: TrainingData, training: TrainingSettings, loss: LossSettings, seed: int
+    ) -> None:
+        """Called by the runner, with the module already on the data's device."""
+        self.data = data
+        self._settings = training
+        self._loss = LOSSES[loss.name]
+        self._seed = seed
+        if training.init_std is not None:
+            _redraw(self, training.init_std, seed)
+        self.generator = torch_stream(seed, "prepare", device=self.device)
+        self.model.prepare(data)
+        self.prepare(data)
+
+    def epoch_batches(self) -> Iterator[Batch]:
+        """Every stream is seeded by the epoch, so a checkpoint needs no random state."""
+        epoch, settings = self.current_epoch, self._settings
+        self._tracked.clear()
+        torch.manual_seed(derive_seed(self._seed, "dropout", epoch))
+        self.generator = torch_stream(self._seed, "framework", epoch, device=self.device)
+        self.start_epoch(epoch)
+        yield from self.data.batches(
+            settings.batch_size,
+            settings.negatives,
+            settings.shared_negatives,
+            torch_stream(self._seed, "batches", epoch, device=self.device),
+        )
+
+    def train_dataloader(self) -> "_Epochs":
+        return _Epochs(self, -(-len(self.data) // self._settings.batch_size))
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        loss = self.objective(batch)
+        self.track("loss", loss)
+        return loss * len(batch.users) if self._settings.sum_loss else loss
+
+    def validation_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:
+        self.calibrate(split.sampled_ndcg)
+        return self.test_step(split, batch_idx)
+
+    def test_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:
+        return {"rankings": split.rank(self.rank_scores), "metrics": {}}
+
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        return batch
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        settings = self._settings
+        named = list(self.named_parameters())
+        decays = [parameter.dim() > 1 and "bias" not in name for name, parameter in named]
+        groups = [
+            {
+                "params": [
+                    p for (_, p), flag in zip(named, decays, strict=True) if flag == decayed
+                ],
+                "weight_decay": settings.weight_decay * decayed,
+            }
+            for decayed in (True, False)
+        ]
+        optimizer = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
+        return optimizer(groups, lr=settings.lr, fused=True)
+
+
+class _Epochs:
+    """Stands in for a DataLoader: the batches are slices of tensors already on the device."""
+
+    def __init__(self, framework: Framework, steps: int) -> None:
+        self._framework = framework
+        self._steps = steps
+
+    def __len__(self) -> int:
+        return self._steps
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self._framework.epoch_batches()
+
+
+@torch.no_grad()
+def _redraw(module: nn.Module, std: float, seed: int) -> None:
+    for name, part in module.named_modules():
+        if isinstance(part, nn.Linear) or (isinstance(part, Table) and part.std):
+            generator = torch_stream(seed, "redraw", name, device=part.weight.device)
+            for parameter in part.parameters():
+                parameter.normal_(0, std, generator=generator)

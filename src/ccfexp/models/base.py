@@ -1,0 +1,113 @@
+"""The interface between base models and frameworks."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ccfexp.data.batches import TrainingData
+from ccfexp.data.dataset import Sizes
+from ccfexp.data.history import History
+from ccfexp.models.layers import ItemTable, KeyedDropout, UserTable, gather_rows
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+HistoryLength = Annotated[int, Field(ge=1, le=1000)]
+
+
+class Recommender(nn.Module):
+    """A base model. A subclass writes `encode`, and `score` unless that is a dot product.
+
+    Its keyword-only constructor arguments are its `model.*` settings. Frameworks never look
+    inside a state, so it can be any object.
+    """
+
+    learns: ClassVar[bool] = True  # false for a model that `prepare` fits completely
+    user_table: UserTable | None
+
+    def __init__(
+        self,
+        sizes: Sizes,
+        *,
+        width: int = 64,
+        history: int = 10,
+        dropout: float = 0.0,
+        user_table: bool = False,
+        item_bias: bool = True,
+        signs: bool = False,
+    ) -> None:
+        super().__init__()
+        self.sizes = sizes
+        self.width = width
+        self.history_length = history
+        self.item_table = ItemTable(sizes.n_items, width)
+        self.item_bias = ItemTable(sizes.n_items, 1, std=0.0) if item_bias else None
+        self.user_table = UserTable(sizes.n_users, width) if user_table else None
+        self.dislike = nn.Parameter(torch.zeros(width)) if signs else None
+        self.dropout = KeyedDropout(dropout, width)
+
+    def prepare(self, data: TrainingData) -> None:
+        """Compute statistics before training. Keep in buffers whatever scoring needs."""
+
+    def encode(self, users: Tensor, history: History) -> Any:
+        """The state of [rows] users. Read the history's items through `embed`."""
+        raise NotImplementedError(f"{type(self).__name__} must define encode(users, history).")
+
+    def encode_counterfactual(
+        self, users: Tensor, edited: History, real: History, real_state: Any
+    ) -> Any:
+        """The state under an edited history. Override it to make use of the real pass."""
+        return self.encode(users, edited)
+
+    def score(self, state: Any, items: Tensor) -> Tensor:
+        """[rows, n] scores of items that are [rows, n], or [1, n] when all rows share them."""
+        if len(items) == 1:
+            vectors = self.item_table(items[0])
+            bias = None if self.item_bias is None else self.item_bias(items[0])[:, 0]
+            return functional.linear(state, vectors, bias)
+        scores = (self.item_table(items) * state[:, None]).sum(2)
+        return scores if self.item_bias is None else scores + self.item_bias(items)[..., 0]
+
+    def regulariser(self, state: Any, items: Tensor) -> Tensor | float:
+        """The model's own loss term; `items` is [rows, 2], each row's target and one negative."""
+        return 0.0
+
+    def embed(self, history: History) -> Tensor:
+        """[rows, length, width] event vectors, with dropout and any noise; zero at padding."""
+        return self.embed_events(history, None) * history.present[..., None]
+
+    def embed_events(
+        self, history: History, cells: Tensor | None, weight: Tensor | None = None
+    ) -> Tensor:
+        """The events at flat positions `cells` (None for all), times `weight` transposed.
+
+        The work is done once for each distinct event, however often a batch holds it.
+        """
+
+        def chosen(table: Tensor) -> Tensor:
+            return table if cells is None else table.reshape(-1).index_select(0, cells)
+
+        def projected(vectors: Tensor) -> Tensor:
+            return vectors if weight is None else functional.linear(vectors, weight)
+
+        keys = history.items * 2
+        if self.dislike is not None:
+            keys = keys + ~history.liked
+        distinct, inverse = chosen(keys).unique(return_inverse=True)
+        vectors = self.item_table(distinct >> 1)
+        if self.dislike is not None:
+            vectors = torch.addcmul(vectors, (distinct & 1)[:, None].to(vectors), self.dislike)
+        events = gather_rows(projected(self.dropout(vectors, distinct >> 1)), inverse)
+        if history.noise is None:
+            return events
+        return events + gather_rows(projected(history.noise.vectors), chosen(history.noise.choice))
+
+    def mean_embedding(self, history: History) -> Tensor:
+        """[rows, width]; zero for an empty history."""
+        return self.embed(history).sum(1) / history.lengths.clamp(min=1)[:, None]
+
+    def forward(self, method: Callable[..., Any], *args: Any) -> Any:
+        """Lets `torch.func.functional_call` run any method over other tables."""
+        return method(*args)

@@ -1,0 +1,1 @@
+"""Config validation, run identity, the run folder, loggers and the fit-and-test flow."""

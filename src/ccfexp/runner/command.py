@@ -1,0 +1,92 @@
+"""The command line that every kind of experiment shares."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from ccfexp.errors import CcfexpError, SettingError
+from ccfexp.runner.console import messages, results, show_log
+from ccfexp.runner.job import Job, run_job
+from ccfexp.runner.overrides import CONF_DIR, plain_config, prepare_overrides
+
+_FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
+
+
+@dataclass(frozen=True)
+class Command:
+    config_name: str
+    groups: dict[str, str]
+    plan: Callable[[dict[str, Any]], Job]
+    print_summary: Callable[[str, dict[str, Any]], None]
+
+    def main(self) -> None:
+        with short_errors():
+            sys.argv[1:] = self._prepare(sys.argv[1:])
+            os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions through to short_errors
+            with hydra_errors():
+                hydra.main(str(CONF_DIR), self.config_name, version_base="1.3")(self._task)()
+
+    def compose(self, overrides: Sequence[str]) -> dict[str, Any]:
+        """The config that these command-line settings give, even inside another Hydra app."""
+        outer = GlobalHydra.instance().hydra
+        GlobalHydra.instance().clear()
+        try:
+            with hydra_errors(), hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
+                prepared = prepare_overrides(overrides, self.groups)
+                return plain_config(hydra.compose(self.config_name, prepared))
+        finally:
+            GlobalHydra.instance().hydra = outer
+
+    def _task(self, config: DictConfig) -> None:
+        with short_errors(), hydra_errors():  # Hydra would add a line of its own
+            job = self.plan(plain_config(config))
+            outcome = run_job(job)
+        self.print_summary(job.label, outcome.result)
+        state = "Already finished" if outcome.reused else "Run folder"
+        results.print(f"\n{state}: {outcome.folder.path}")
+
+    def _prepare(self, arguments: Sequence[str]) -> list[str]:
+        flags: list[str] = []
+        overrides: list[str] = []
+        for previous, argument in zip(["", *arguments], arguments, strict=False):
+            is_value = previous in _FLAGS_WITH_VALUES and "=" not in argument
+            (flags if argument.startswith("-") or is_value else overrides).append(argument)
+        return [*prepare_overrides(overrides, self.groups), *flags]
+
+
+@contextmanager
+def hydra_errors() -> Iterator[None]:
+    """Turn Hydra's and OmegaConf's errors into short ones."""
+    try:
+        yield
+    except MissingMandatoryValue as error:
+        raise SettingError(f"{error.full_key} must be set.") from error
+    except (HydraException, OmegaConfBaseException) as error:
+        text = str(error).strip()
+        if "To sweep over it" in text:
+            hint = "Add -m to sweep over the values, or put them in [brackets] for a list."
+            raise SettingError(f"{text.splitlines()[0].replace('++', '')}. {hint}") from error
+        raise SettingError(text.splitlines()[0]) from error
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    """End the process with one line for anything that a user can put right."""
+    show_log()
+    try:
+        yield
+    except (CcfexpError, OSError) as error:
+        messages.print(f"Error: {error}", style="red")
+        raise SystemExit(2 if isinstance(error, SettingError) else 1) from None
+    except KeyboardInterrupt:
+        messages.print("Interrupted. Repeat the command to go on.")
+        raise SystemExit(130) from None

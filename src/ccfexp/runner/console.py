@@ -1,0 +1,62 @@
+"""What a person sees in the terminal. Messages go to stderr and results to stdout."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+# Without markup, users' text such as "[bold]" is printed as it is.
+messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        messages.print(record.getMessage(), style="yellow" if record.levelno > logging.INFO else "")
+
+
+_handler = _Handler()
+
+
+def show_log(level: int = logging.INFO) -> None:
+    logger = logging.getLogger("ccfexp")
+    _handler.setLevel(level)
+    logger.addHandler(_handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for position, name in enumerate(header):
+        table.add_column(name, justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(_cell(value) for value in row))
+    results.print(f"\n{title}", style="bold")
+    # A narrow terminal must not squeeze digits out of a table, so it keeps its natural width.
+    table.width = results.measure(table, options=results.options.update_width(1000)).maximum
+    Console(markup=False, emoji=False, highlight=False, width=table.width).print(table)
+
+
+def print_paradox(title: str, metrics: Mapping[str, float]) -> None:
+    """From flat `metric/attribute` values."""
+    attributes = [key.partition("/")[2] for key in metrics if key.startswith("paradox/")]
+    rows = [
+        [f"{kind}/{attribute}", value, null, value - null]
+        for attribute in attributes
+        for kind in ("paradox", "reversal", "simpson", "reversal_exposed", "simpson_exposed")
+        if (value := metrics.get(f"{kind}/{attribute}")) is not None
+        and (null := metrics.get(f"{kind}_null/{attribute}")) is not None
+    ]
+    if rows:
+        title = f"{title} (these lists cover {metrics['paradox_coverage']:.0%} of the catalogue)"
+        print_table(title, ["share of item pairs", "value", "null", "excess"], rows)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return "" if value is None else str(value)

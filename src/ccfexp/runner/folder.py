@@ -1,0 +1,77 @@
+"""The files of one run."""
+
+import csv
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ccfexp.errors import RunError
+from ccfexp.files import atomic_path, write_text
+
+FORMAT = 1
+_CSV: dict[str, Any] = {"encoding": "utf-8", "newline": ""}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def __truediv__(self, name: str) -> Path:
+        return self.path / name
+
+    @property
+    def best_weights(self) -> Path:
+        return self / "best.pt"
+
+    @property
+    def resume_point(self) -> Path:
+        return self / "last.ckpt"
+
+    @property
+    def epoch_metrics(self) -> Path:
+        return self / "metrics.csv"
+
+    @property
+    def result_file(self) -> Path:
+        return self / "result.json"
+
+    def read_result(self) -> dict[str, Any] | None:
+        """None until the run has finished or failed."""
+        try:
+            result = json.loads(self.result_file.read_text(encoding="utf-8"))
+            version = result["format"]
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, KeyError, TypeError) as error:
+            raise RunError(f"{self.result_file} is damaged; delete it to run again.") from error
+        if version != FORMAT:
+            raise RunError(f"{self.result_file} has format {version}; upgrade ccfexp to read it.")
+        return dict(result)
+
+    def write_result(self, result: dict[str, Any]) -> None:
+        text = json.dumps({"format": FORMAT, **result}, indent=1, allow_nan=False)
+        write_text(self.result_file, text + "\n")
+
+    def finished_result(self, kind: str) -> dict[str, Any]:
+        result = self.read_result()
+        if result is None:
+            raise RunError(f"{self.path} is not a finished run: it has no result.json.")
+        if result["status"] != "finished":
+            raise RunError(f"The run in {self.path} failed: {result['error']}")
+        if result["kind"] != kind:
+            raise RunError(f"{self.path} is a {result['kind']} run, not a {kind} run.")
+        return result
+
+    def write_epochs(self, rows: list[dict[str, float]]) -> None:
+        columns = list(dict.fromkeys(key for row in rows for key in row))
+        with atomic_path(self.epoch_metrics) as scratch, scratch.open("w", **_CSV) as file:
+            writer = csv.DictWriter(file, columns)
+            writer.writeheader()
+            writer.writerows(rows)
+
+    def read_epochs(self) -> list[dict[str, float]]:
+        if not self.epoch_metrics.exists():
+            return []
+        with self.epoch_metrics.open(**_CSV) as file:
+            return [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]

@@ -1,0 +1,84 @@
+"""A run's identity: hashes of its settings, its data and its code."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ccfexp.runner.components import PACKAGE_DIR
+
+# Where things are kept and how they are shown never changes a result.
+_INCIDENTAL = {
+    "runs_dir",
+    "data_dir",
+    "threads",
+    "logger",
+    "trainer.devices",
+    "trainer.enable_progress_bar",
+    "evaluation.batch_size",
+    "model._target_",
+    "framework._target_",
+}
+_SHARED_CODE = ("seeds.py", "data", "runner/fit.py", "runner/epochs.py")
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    settings: str
+    data: str
+    code: str
+
+    @property
+    def identity(self) -> str:
+        return digest([self.settings, self.data, self.code])
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def deciding_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The flat settings that can change a result. A file counts by its content, not its path."""
+    return {
+        key: value
+        for key, value in flatten(config).items()
+        if not {key, key.partition(".")[0]} & _INCIDENTAL
+        and not (key.startswith("dataset.") and key.endswith("path"))
+    }
+
+
+def data_fingerprint(files: Mapping[str, Path], dataset: Mapping[str, Any], data_seed: int) -> str:
+    contents = {name: file_digest(path) for name, path in files.items()}
+    return digest([contents, deciding_settings({"dataset": dataset}), data_seed])
+
+
+def files_digest(paths: Iterable[Path]) -> str:
+    return digest([file_digest(path) for path in paths])
+
+
+@cache
+def package_fingerprint(*parts: str) -> str:
+    """Of the shared code, and of these files and folders within the package."""
+    paths = [PACKAGE_DIR / part for part in (*_SHARED_CODE, *parts)]
+    return files_digest(
+        file for path in paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])
+    )
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

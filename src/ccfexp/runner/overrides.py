@@ -1,0 +1,81 @@
+"""Command-line settings, prepared for Hydra so that this package judges every key itself."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+
+from ccfexp.errors import SettingError
+from ccfexp.runner.components import PACKAGE_DIR
+
+# A wheel carries conf/ inside the package; a checkout keeps it at the top.
+CONF_DIR = next(
+    path for path in (PACKAGE_DIR / "conf", PACKAGE_DIR.parents[1] / "conf") if path.is_dir()
+)
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[str]:
+    """`groups` maps each choice, such as `model`, to its folder under conf/.
+
+    Hydra answers an unknown key with advice to add it by force. Here every key is added, so a
+    typo reaches the validator, which names the nearest real key; and any Trainer argument or
+    setting of a user's class works without a plus sign.
+    """
+    parser = OverridesParser.create()
+    keys = [override.partition("=")[0].lstrip("+") for override in overrides]
+    prepared = [
+        f"{group}=custom"
+        for group in ("model", "framework")
+        if f"{group}._target_" in keys and group not in keys and group in groups
+    ]
+    for key, override in zip(keys, overrides, strict=True):
+        value = override.partition("=")[2]
+        if override.startswith("~") or key.startswith("hydra") or "/" in key:
+            prepared.append(override)
+            continue
+        if "=" not in override:
+            raise SettingError(f"'{override}' is not of the form key=value. Try --help.")
+        try:
+            parsed = parser.parse_override(f"{key}={value}")
+        except OverrideParseException:
+            if value.startswith(("[", "{")) or not key.replace(".", "_").isidentifier():
+                raise SettingError(f"Cannot read '{override}'. Try --help.") from None
+            value = quoted(value)  # a path with brackets or accents, say
+            parsed = parser.parse_override(f"{key}={value}")
+        if key in groups:
+            choices = parsed.sweep_string_iterator() if parsed.is_choice_sweep() else [value]
+            for choice in choices:
+                _check_choice(key, choice.strip("'\""), CONF_DIR / groups[key], keys)
+            target = key if groups[key] == key else f"{groups[key]}@{key}"
+            prepared.append(f"{target}={value}")
+        else:
+            prepared.append(f"++{key}={value}")
+    return prepared
+
+
+def plain_config(config: DictConfig) -> dict[str, Any]:
+    """Resolved values, without Hydra's own section."""
+    keys = [str(key) for key in config if key != "hydra"]
+    resolved = OmegaConf.to_container(
+        OmegaConf.masked_copy(config, keys), resolve=True, throw_on_missing=True
+    )
+    return dict(resolved)  # type: ignore[arg-type]
+
+
+def _check_choice(group: str, choice: str, folder: Path, keys: list[str]) -> None:
+    options = sorted(path.stem for path in folder.glob("*.yaml"))
+    # A user's own config folder may add choices, and Hydra checks those.
+    if choice in options or choice.startswith("glob(") or "hydra.searchpath" in keys:
+        return
+    near = difflib.get_close_matches(choice.lower(), options, n=1)
+    hint = f" Did you mean {near[0]}?" if near else ""
+    raise SettingError(f"Unknown {group} '{choice}'.{hint} Choices: {', '.join(options)}.")

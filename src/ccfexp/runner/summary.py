@@ -1,0 +1,19 @@
+"""The final table of a recommendation run."""
+
+from typing import Any
+
+from ccfexp.runner.console import print_paradox, print_table
+
+
+def print_summary(label: str, result: dict[str, Any]) -> None:
+    valid, test = result["valid"], result["test"]
+    cutoffs = result["config"]["evaluation"]["cutoffs"]
+    k = 10 if 10 in cutoffs else cutoffs[-1]
+    keys = [f"ndcg@{k}", f"hit@{cutoffs[0]}", f"recall@{k}", f"mrr@{k}", f"full/ndcg@{k}"]
+    keys += [key for key in test if key.startswith(("coverage@", "gini@", "popularity@", "truth/"))]
+    print_table(
+        f"{label}: best epoch {result['best_epoch']} of {result['epochs']}",
+        ["metric", "validation", "test"],
+        [[key, valid.get(key), test[key]] for key in keys],
+    )
+    print_paradox("Simpson's paradox at test time", test)
