@@ -24,6 +24,7 @@ training:
   weight_decay: 0.1
   sum_loss: false
   init_std: null
+  average_weights: true
   monitor: ndcg@10
   patience: 5
 

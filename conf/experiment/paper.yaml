@@ -14,4 +14,5 @@ training:
   weight_decay: 1.0e-5
   sum_loss: true
   init_std: 0.01
+  average_weights: false
   patience: null

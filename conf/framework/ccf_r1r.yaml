@@ -2,7 +2,7 @@ name: ccf_r1r
 _target_: ccfexp.frameworks.ccf.DiscreteCCF
 rule: r1r
 omega: 0.1
-epsilon: 0.1
+epsilon: 0.02
 k: 60
 n: 1
 selection: online

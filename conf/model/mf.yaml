@@ -4,9 +4,9 @@ model:
   _target_: ccfexp.models.mf.MF
   width: 64
   history: 10
-  dropout: 0.0
+  dropout: 0.2
 training:
   batch_size: 1024
   negatives: 128
   lr: 0.01
-  weight_decay: 0.1
+  weight_decay: 0.5

@@ -4,12 +4,12 @@ model:
   _target_: ccfexp.models.ncr.NCR
   width: 64
   history: 5
-  dropout: 0.0
-  shuffle: true
+  dropout: 0.2
+  shuffle: false
   logic_weight: 0.001
   logic_sample: 8
 training:
   negatives: 8
   shared_negatives: false
-  lr: 0.003
+  lr: 0.01
   weight_decay: 0.1

@@ -7,7 +7,7 @@ from tests.helpers import plan, run
 
 def load(tmp_path, data_dir, *overrides):
     job = plan(tmp_path, f"data_dir={data_dir}", *overrides, base=[])
-    return prepared_data(job.work.args[0])[0]
+    return prepared_data(job.experiment)[0]
 
 
 def test_ml100k_has_the_published_counts(tmp_path, real_data):

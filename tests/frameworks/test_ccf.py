@@ -145,7 +145,7 @@ def test_counterfactuals_leave_the_other_random_streams_alone(tmp_path):
     assert idle[-1]["train/loss"] == pytest.approx(original[-1]["train/loss"], rel=1e-5)
 
 
-@pytest.mark.parametrize("model", ["mf", "gru4rec", "ncr"])
+@pytest.mark.parametrize("model", ["mf", "gru4rec", "ncr", "sasrec"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_default_hinge_is_active(tmp_path, model, variant):
     steps = ["trainer.max_epochs=4", "dataset.users=200", "training.batch_size=64"]

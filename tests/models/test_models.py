@@ -10,6 +10,7 @@ from ccfexp.models.gru4rec import GRU4Rec
 from ccfexp.models.layers import KeyedDropout
 from ccfexp.models.mf import MF
 from ccfexp.models.ncr import NCR
+from ccfexp.models.sasrec import SASRec
 from tests.helpers import events_of, history_of
 
 SIZES = Sizes(4, 9)
@@ -51,7 +52,7 @@ def test_gru_matches_torch_in_value_and_gradient():
     torch.testing.assert_close(gradients(found, model), gradients(expected, model))
 
 
-@pytest.mark.parametrize("cls", [GRU4Rec, NCR])
+@pytest.mark.parametrize("cls", [GRU4Rec, NCR, SASRec])
 @pytest.mark.parametrize("edit", ["keep_one", "delete_one", "replace_random"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_counterfactual_pass_equals_a_full_pass_over_the_edit(cls, edit, seed):
@@ -129,6 +130,24 @@ def test_ncr_regulariser_is_the_fifteen_laws():
     expected = sum((1 - cosine_similarity(*pair)).mean() for pair in alike)
     expected += sum((1 + cosine_similarity(*pair)).mean() for pair in opposed)
     torch.testing.assert_close(model.logic_penalty(w), expected)
+
+
+def test_sasrec_matches_torch_attention_at_every_position():
+    model = lively(SASRec, layers=2, heads=2).eval()
+    expected = []
+    for row, present in enumerate(HISTORY.present):
+        length = max(1, present.sum())
+        events = (model.embed(HISTORY)[row] + model.positions.weight)[-length:]
+        for block in model.blocks:
+            keys = nn.functional.layer_norm(events, [6])
+            heads = [
+                nn.functional.scaled_dot_product_attention(queries, keys, keys, is_causal=True)
+                for queries in block.query_key(keys).chunk(2, 1)
+            ]
+            events = events + block.value_output(torch.cat(heads, 1))
+            events = events + block.contract(block.expand(block.forward_norm(events)).relu())
+        expected.append(model.output_norm(events[-1]) * 6**-0.25)
+    torch.testing.assert_close(model.encode(USERS, HISTORY), torch.stack(expected))
 
 
 def test_keyed_dropout_follows_the_key_and_keeps_the_mean():

@@ -45,7 +45,7 @@ def test_seed_zero_seeds(tmp_path):
     assert not same_weights(weights(first), weights(other))
 
 
-@pytest.mark.parametrize("framework", ["ccf_r1r", "ccf_r1n"])
+@pytest.mark.parametrize("framework", ["ccf_r1r", "ccf_r1n", "cause", "ips", "dcf", "dice", "macr"])
 def test_test_targets_never_reach_training(tmp_path, monkeypatch, framework):
     read = Simulator.read
 
@@ -106,6 +106,8 @@ def test_nan_fails_the_run_and_names_the_stage(tmp_path, monkeypatch, training, 
     [
         (["framework=ccf_r1n", "trainer.max_epochs=4"], 2),
         (["model=ncr", "framework=ccf_c"], 3),
+        (["model=sasrec", "framework=dice"], 1),
+        (["model=mf", "framework=macr"], 2),
         (["training.lr=1e-12", "training.patience=1"], 2),  # stopped early, then interrupted
     ],
 )

@@ -10,8 +10,9 @@ template: |
 
   Choices (the first is the default)
     dataset     sim, ml100k, ml1m, coat, coat_paper
-    model       gru4rec, mf, ncr, pop
-    framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c
+    model       gru4rec, mf, ncr, sasrec, pop, custom (model._target_=file.py:Class)
+    framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c,
+                cause, ips, dcf, dice, macr, custom
     loss        softmax, bpr
     logger      local, wandb
     experiment  tuned, paper (the authors' training settings)

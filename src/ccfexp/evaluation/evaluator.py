@@ -68,13 +68,14 @@ class Evaluator:
             Standing.concatenate(sampled), Standing.concatenate(full), unseen_lists, open_lists
         )
 
-    def rank_candidates(self, scorer: Scorer, holdout: Holdout, depth: int) -> Standing:
-        """The sampled standing alone, which is cheaper than scoring the catalogue."""
+    def rank_options(self, scorer: Scorer, holdout: Holdout, depth: int) -> list[Standing]:
+        """Only the sampled standing, for each option of a scorer that gives [options, rows, n]."""
         parts = []
         for users in self._chunks(holdout.users):
             candidates = _Candidates(holdout, users, self._device)
-            parts.append(candidates.standing(self._score(scorer, users, candidates.items), depth))
-        return Standing.concatenate(parts)
+            options = self._score(scorer, users, candidates.items)
+            parts.append([candidates.standing(scores, depth) for scores in options])
+        return [Standing.concatenate(option) for option in zip(*parts, strict=True)]
 
     def top_items(
         self, scorer: Scorer, users: np.ndarray, k: int, hide_seen: bool
@@ -95,7 +96,7 @@ class Evaluator:
         rows = torch.as_tensor(users, device=self._device)
         ends = torch.as_tensor(self._ends[users], device=self._device)
         scores = scorer(rows, self._timeline.before(rows, ends), items)
-        if scores.shape != (expected := (len(users), items.shape[1])):
+        if scores.shape[-2:] != (expected := (len(users), items.shape[1])):
             raise RunError(f"The model gave scores of shape {tuple(scores.shape)}, not {expected}.")
         if not torch.stack(scores.aminmax()).isfinite().all():
             raise RunError("The model gave NaN or infinite scores.")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -157,7 +158,7 @@ def _draw_all(
 
 
 def _summarise(variants: Mapping[str, list[PairShares]]) -> dict[str, float]:
-    metrics: dict[str, float] = {}
+    metrics: dict[str, Any] = {}
     for suffix, draws in variants.items():
         shares = np.array([draw.shares for draw in draws])
         metrics |= {f"{kind}{suffix}": shares[:, i].mean() for i, kind in enumerate(KINDS)}

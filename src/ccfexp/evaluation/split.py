@@ -50,10 +50,10 @@ class SplitEvaluation:
         depth = max(*self._settings.cutoffs, self._settings.list_length)
         return self._evaluator.rank(scorer, self._holdout, depth, max(self._lengths, default=0))
 
-    def sampled_ndcg(self, scorer: Scorer) -> float:
-        """nDCG@10, for a framework that chooses an inference setting on validation."""
-        standing = self._evaluator.rank_candidates(scorer, self._holdout, 10)
-        return float(ranking_metrics(standing, [10])["ndcg@10"].mean())
+    def compare(self, scorer: Scorer) -> list[float]:
+        """The sampled nDCG@10 of each option of a scorer that gives [options, rows, n]."""
+        standings = self._evaluator.rank_options(scorer, self._holdout, 10)
+        return [ranking_metrics(standing, [10])["ndcg@10"].mean() for standing in standings]
 
     def per_user(self, rankings: Rankings) -> dict[str, np.ndarray]:
         """One value for each of `self.users`."""

@@ -56,8 +56,13 @@ class Framework(LightningModule):
         """The scores that evaluation and recommendation rank by."""
         return self.score(self.encode(users, history), items)
 
-    def calibrate(self, quality: Callable[[Scorer], float]) -> None:
-        """Choose an inference setting before each validation, by a scorer's validation nDCG."""
+    def calibrate(self, compare: Callable[[Scorer], list[float]]) -> dict[str, float]:
+        """Choose inference settings before each validation, and return them for the record.
+
+        `compare` takes a scorer whose scores are [options, rows, n], and gives each option's
+        validation nDCG@10.
+        """
+        return {}
 
     @property
     def warmup_epochs(self) -> int:
@@ -83,9 +88,9 @@ class Framework(LightningModule):
         target_scores = score(state, targets)[:, 0]
         return self._loss(target_scores, score(state, batch.negatives), batch.exclusions)
 
-    def regulariser(self, model_state: Any, batch: Batch) -> Tensor | float:
+    def regulariser(self, state: Any, batch: Batch) -> Tensor | float:
         negatives = batch.negatives[:, 0].expand_as(batch.targets)
-        return self.model.regulariser(model_state, torch.stack([batch.targets, negatives], 1))
+        return self.model.regulariser(state, torch.stack([batch.targets, negatives], 1))
 
     def track(self, name: str, value: Tensor) -> None:
         """Log the epoch's mean of a scalar as `train/<name>`, without waiting for the device."""
@@ -134,8 +139,8 @@ class Framework(LightningModule):
         return loss * len(batch.users) if self._settings.sum_loss else loss
 
     def validation_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:
-        self.calibrate(split.sampled_ndcg)
-        return self.test_step(split, batch_idx)
+        chosen = self.calibrate(split.compare)
+        return self.test_step(split, batch_idx) | {"metrics": chosen}
 
     def test_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:
         return {"rankings": split.rank(self.rank_scores), "metrics": {}}

@@ -73,7 +73,7 @@ class DiscreteCCF(_CCF):
         *,
         rule: Literal["k1", "d1", "r1r", "r1n"],
         omega: Weight = 0.1,
-        epsilon: Weight = 0.1,
+        epsilon: Weight = 0.02,
         k: PositiveInt = 60,
         n: Repeats = 1,
         selection: Literal["online", "pretrained"] = "online",
@@ -161,9 +161,9 @@ class ContinuousCCF(_CCF):
         self,
         model: Recommender,
         *,
-        omega: Weight = 0.3,
-        epsilon: Weight = 0.01,
-        radius: Positive = 0.5,
+        omega: Weight = 0.1,
+        epsilon: Weight = 0.005,
+        radius: Positive = 1.0,
         n: Repeats = 1,
     ) -> None:
         super().__init__(model, omega, epsilon, n)

@@ -23,5 +23,6 @@ class TrainingSettings:
     weight_decay: Weight = 0.1
     sum_loss: bool = False  # sum over the batch, as the paper does, instead of averaging
     init_std: Positive | None = None  # redraws embeddings and linear layers from N(0, std)
+    average_weights: bool = True
     monitor: str = "ndcg@10"
     patience: PositiveInt | None = 5

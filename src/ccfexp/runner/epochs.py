@@ -67,9 +67,16 @@ class EpochKeeper(Checkpoint):
         self._workspace.stage = "validation"
 
     def on_validation_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *args: Any, **kwargs: Any
+        self, trainer: Trainer, pl_module: Any, outputs: Any, *args: Any, **kwargs: Any
     ) -> None:
         self.latest = outputs["metrics"]
+        progress, epoch = self.progress, trainer.current_epoch + 1
+        if trainer.state.fn != "fit" or epoch <= pl_module.warmup_epochs:
+            return
+        if self.latest[self._monitor] > progress.best_metrics.get(self._monitor, -math.inf):
+            self.keep(pl_module, epoch)
+        elif self._patience and epoch - progress.best_epoch >= self._patience:
+            progress.stopped = trainer.should_stop = True
 
     on_test_batch_end = on_validation_batch_end
 
@@ -84,12 +91,6 @@ class EpochKeeper(Checkpoint):
             "seconds/valid": now - trained,
         }
         progress.rows.append(row)
-        if self.latest and epoch > pl_module.warmup_epochs:
-            best = progress.best_metrics.get(self._monitor, -math.inf)
-            if self.latest[self._monitor] > best:
-                self.keep(pl_module, epoch)
-            elif self._patience and epoch - progress.best_epoch >= self._patience:
-                progress.stopped = trainer.should_stop = True
         trainer.save_checkpoint(self._workspace.folder.resume_point)
         self._workspace.folder.write_epochs(progress.rows)
         self._workspace.tracker.log_epoch(row)

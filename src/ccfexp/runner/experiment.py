@@ -15,6 +15,7 @@ from ccfexp.evaluation.callbacks import ParadoxCallback, RankingCallback
 from ccfexp.evaluation.split import SplitEvaluation
 from ccfexp.files import atomic_path
 from ccfexp.frameworks.base import Framework
+from ccfexp.runner.averaging import EpochAverage
 from ccfexp.runner.cache import prepared_data
 from ccfexp.runner.components import Component
 from ccfexp.runner.fit import Fitting, torch_session
@@ -26,7 +27,10 @@ _log = logging.getLogger(__name__)
 DATA_FILE = "data.npz"
 
 
-def run_experiment(experiment: Experiment, workspace: Workspace) -> dict[str, Any]:
+def train_and_test(
+    experiment: Experiment, workspace: Workspace
+) -> tuple[Framework, dict[str, Any]]:
+    """The module with its best weights, and the result's own keys."""
     settings, folder = experiment.settings, workspace.folder
     workspace.stage = "data preparation"
     started = time.perf_counter()
@@ -45,9 +49,8 @@ def run_experiment(experiment: Experiment, workspace: Workspace) -> dict[str, An
     with torch_session(settings):
         ranking, paradox = RankingCallback(), ParadoxCallback()
         training = settings.training
-        fitting = Fitting(
-            workspace, settings, [ranking, paradox], training.monitor, training.patience
-        )
+        callbacks = [ranking, paradox, *([EpochAverage()] if training.average_weights else [])]
+        fitting = Fitting(workspace, settings, callbacks, training.monitor, training.patience)
         module = _trainable(experiment, dataset, fitting.device)
 
         def split(holdout: Holdout, final: bool) -> SplitEvaluation:
@@ -69,7 +72,7 @@ def run_experiment(experiment: Experiment, workspace: Workspace) -> dict[str, An
         with atomic_path(folder / "paradox_curve.parquet") as scratch:
             pd.DataFrame(rows).to_parquet(scratch)
     notes = [*dataset.notes, *paradox.curve.notes]
-    return {"counts": counts, **summary, "test": test, "notes": notes}
+    return module, {"counts": counts, **summary, "test": test, "notes": notes}
 
 
 def build_module(model: Component, framework: Component, sizes: Sizes) -> Framework:

@@ -22,7 +22,7 @@ _INCIDENTAL = {
     "model._target_",
     "framework._target_",
 }
-_SHARED_CODE = ("seeds.py", "data", "runner/fit.py", "runner/epochs.py")
+_SHARED_CODE = ("seeds.py", "data", "runner/fit.py", "runner/epochs.py", "runner/averaging.py")
 
 
 @dataclass(frozen=True)

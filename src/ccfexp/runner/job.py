@@ -41,7 +41,8 @@ class Job:
     config: dict[str, Any]  # validated, with every default filled in
     settings: RunSettings
     fingerprints: Fingerprints
-    work: Callable[[Workspace], dict[str, Any]]  # returns the result's own keys
+    experiment: Any  # whatever this kind of work needs
+    work: Callable[[Any, Workspace], dict[str, Any]]  # returns the result's own keys
     record: dict[str, Any] = field(default_factory=dict)  # kept in the result, even of a failure
 
     @property
@@ -92,7 +93,7 @@ def _work(job: Job, folder: RunFolder) -> dict[str, Any]:
     workspace = Workspace(folder, open_tracker(job, finished=False))
     result: dict[str, Any] = {"status": "interrupted"}
     try:
-        measured = job.work(workspace)
+        measured = job.work(job.experiment, workspace)
         measured["seconds"]["total"] = time.perf_counter() - started
         result = {"status": "finished", **record, **measured}
         folder.write_result(result)

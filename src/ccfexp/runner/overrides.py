@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -21,6 +20,11 @@ CONF_DIR = next(
 
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
+
+
+def options_of(group: str) -> list[str]:
+    """The ready-made choices in a folder of conf/."""
+    return sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml") if path.stem != "custom")
 
 
 def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[str]:
@@ -54,7 +58,7 @@ def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[
         if key in groups:
             choices = parsed.sweep_string_iterator() if parsed.is_choice_sweep() else [value]
             for choice in choices:
-                _check_choice(key, choice.strip("'\""), CONF_DIR / groups[key], keys)
+                _check_choice(key, choice.strip("'\""), options_of(groups[key]), keys)
             target = key if groups[key] == key else f"{groups[key]}@{key}"
             prepared.append(f"{target}={value}")
         else:
@@ -71,10 +75,9 @@ def plain_config(config: DictConfig) -> dict[str, Any]:
     return dict(resolved)  # type: ignore[arg-type]
 
 
-def _check_choice(group: str, choice: str, folder: Path, keys: list[str]) -> None:
-    options = sorted(path.stem for path in folder.glob("*.yaml"))
+def _check_choice(group: str, choice: str, options: list[str], keys: list[str]) -> None:
     # A user's own config folder may add choices, and Hydra checks those.
-    if choice in options or choice.startswith("glob(") or "hydra.searchpath" in keys:
+    if choice in (*options, "custom") or choice.startswith("glob(") or "hydra.searchpath" in keys:
         return
     near = difflib.get_close_matches(choice.lower(), options, n=1)
     hint = f" Did you mean {near[0]}?" if near else ""

@@ -1,7 +1,6 @@
 """From a composed config to a recommendation job, with every setting checked before data loads."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from ccfexp.runner.identity import (
     files_digest,
     package_fingerprint,
 )
-from ccfexp.runner.job import Job
+from ccfexp.runner.job import Job, Workspace
 from ccfexp.runner.settings import RunSettings
 from ccfexp.runner.validation import check_fields
 
@@ -87,8 +86,6 @@ def plan(config: dict[str, Any]) -> Job:
     )
     config = asdict(settings)
 
-    from ccfexp.runner.experiment import run_experiment
-
     package = package_fingerprint("models", "frameworks", "evaluation", "runner/experiment.py")
     parts = {"model": model, "framework": framework}
     code = {"package": package} | {k: files_digest(v.files) for k, v in parts.items() if v.files}
@@ -104,6 +101,13 @@ def plan(config: dict[str, Any]) -> Job:
         config=config,
         settings=settings,
         fingerprints=fingerprints,
-        work=partial(run_experiment, experiment),
+        experiment=experiment,
+        work=_work,
         record={"code": code},
     )
+
+
+def _work(experiment: Experiment, workspace: Workspace) -> dict[str, Any]:
+    from ccfexp.runner.experiment import train_and_test
+
+    return train_and_test(experiment, workspace)[1]

@@ -1,0 +1,4 @@
+name: dcf
+_target_: ccfexp.frameworks.dcf.DCF
+factors: 20
+strength: 1.0

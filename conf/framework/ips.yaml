@@ -1,0 +1,5 @@
+name: ips
+_target_: ccfexp.frameworks.ips.IPS
+eta: 0.5
+floor: 0.1
+propensity: counts

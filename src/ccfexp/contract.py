@@ -1,0 +1,157 @@
+"""What every model and framework pair must do. `python -m ccfexp.contract` checks a user's own."""
+
+import logging
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ccfexp.data.history import History
+from ccfexp.data.ids import numbered
+from ccfexp.data.sampling import torch_stream
+from ccfexp.data.source import Source, Tables
+from ccfexp.errors import RunError
+from ccfexp.frameworks.base import Framework
+from ccfexp.frameworks.counterfactuals import add_noise
+from ccfexp.runner.command import short_errors
+from ccfexp.runner.console import results, show_log
+from ccfexp.runner.experiment import load_module, train_and_test
+from ccfexp.runner.job import Outcome, Workspace, run_job
+from ccfexp.runner.overrides import options_of
+from ccfexp.runner.recommendation import COMMAND
+from ccfexp.seeds import numpy_stream
+
+_USERS, _CLUSTERS, _CLUSTER_SIZE, _LIKES = 64, 4, 12, 10
+_LEARNED = 0.5  # Hit@5; chance is about 0.13
+_SETTINGS = (
+    "trainer.max_epochs=8",
+    "trainer.enable_progress_bar=false",
+    "training.batch_size=128",
+    "training.patience=null",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planted(Source):
+    """Each user likes items of one cluster, and dislikes one item of the next."""
+
+    def read(self, files: dict[str, Path], data_seed: int) -> Tables:
+        users = np.repeat(np.arange(_USERS), _LIKES + 1)
+        times = np.tile(np.arange(_LIKES + 1), _USERS)
+        picks = numpy_stream(data_seed).random((_USERS, _CLUSTER_SIZE)).argsort(1)[users, times]
+        disliked = times == 0
+        items = (users + disliked) % _CLUSTERS * _CLUSTER_SIZE + picks
+        columns = {"rating": np.where(disliked, 1, 5), "time": times}
+        return Tables(pd.DataFrame({"user": numbered(users), "item": numbered(items), **columns}))
+
+
+def check_contract(*overrides: str) -> list[str]:
+    """Train the pair that these settings name on planted data, and list the promises it breaks."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            trained, outcome = _train(Path(folder, "first"), overrides)
+            again, _ = _train(Path(folder, "second"), overrides)
+            reloaded = load_module(outcome.result["config"], outcome.folder, trained.model.sizes)
+        except RunError as error:
+            return [str(error)]
+    broken = list(_broken_promises(trained, again, reloaded))
+    if (hit := outcome.result["test"]["hit@5"]) < _LEARNED:
+        broken.append(f"It did not learn a planted pattern: Hit@5 is {hit:.2f}, under {_LEARNED}.")
+    return broken
+
+
+def _train(runs_dir: Path, overrides: Sequence[str]) -> tuple[Framework, Outcome]:
+    config = COMMAND.compose([*_SETTINGS, *overrides]) | {"runs_dir": str(runs_dir)}
+    config["dataset"] = {"name": "planted", "_target_": "ccfexp.contract.Planted"}
+    job, modules = COMMAND.plan(config), []
+
+    def keeping_the_module(experiment: Any, workspace: Workspace) -> dict[str, Any]:
+        module, result = train_and_test(experiment, workspace)
+        modules.append(module.eval())
+        return result
+
+    outcome = run_job(replace(job, work=keeping_the_module))
+    return modules[0], outcome
+
+
+@torch.no_grad()
+def _broken_promises(trained: Framework, again: Framework, reloaded: Framework) -> Iterator[str]:
+    model, generator = trained.model, torch_stream(0)
+    length, n_items = model.history_length, model.sizes.n_items
+    users, catalogue = torch.arange(6), torch.arange(n_items)[None]
+    present = torch.arange(length, 0, -1) <= torch.tensor([0, 1, 2, 3, length, length])[:, None]
+    items = torch.randint(n_items, present.shape, generator=generator)
+    history = History(items * present, present & (items % 5 > 0), present)
+    picks = torch.randint(n_items, (len(users), 7), generator=generator)
+
+    def scores(module: Framework = trained) -> Tensor:
+        return module.rank_scores(users, history, catalogue)
+
+    def alone(row: Tensor) -> Tensor:
+        return trained.rank_scores(row, history.take(row), catalogue)
+
+    def noise_matters() -> bool:
+        state, noisy = model.encode(users, history), add_noise(history, 1, model.width, generator)
+        moved = model.encode_counterfactual(users, noisy, history, state)
+        return not torch.equal(model.score(state, catalogue), model.score(moved, catalogue))
+
+    promises: dict[str, Callable[[], Any]] = {
+        "An empty history must give finite scores.": lambda: scores().isfinite().all(),
+        "Scores of each row's own items must equal those of shared items.": lambda: _close(
+            trained.rank_scores(users, history, picks), scores().gather(1, picks)
+        ),
+        "A row's scores must not depend on the rest of its batch.": lambda: _close(
+            torch.cat([alone(row) for row in users[:, None]]), scores()
+        ),
+        "Padding must not affect scores; mask it with history.present.": lambda: _close(
+            trained.rank_scores(users, replace(history, items=items), catalogue), scores()
+        ),
+        "Counterfactuals must reach the score; read the history through embed().": noise_matters,
+        "A reloaded run must give the same scores; keep statistics in buffers.": lambda: (
+            torch.equal(scores(reloaded), scores())
+        ),
+        "The same seed must give the same scores.": lambda: torch.equal(scores(again), scores()),
+    }
+    for promise, holds in promises.items():
+        try:
+            if not holds():
+                yield promise
+        except Exception as error:
+            yield f"{promise} It raised {type(error).__name__}: {error}"
+
+
+def _close(one: Tensor, other: Tensor) -> bool:
+    return one.shape == other.shape and torch.allclose(one, other, rtol=1e-3, atol=1e-4)
+
+
+def main() -> None:
+    overrides = sys.argv[1:]
+    if {"-h", "--help"} & set(overrides):
+        results.print(
+            "python -m ccfexp.contract model._target_=my_model.py:MyModel [other settings]\n"
+            "Checks a model under every framework, or under the one that you name."
+        )
+        return
+    named = any(setting.startswith(("framework=", "framework._target_=")) for setting in overrides)
+    cases = [[]] if named else [[f"framework={name}"] for name in options_of("framework")]
+    failed = False
+    with short_errors():
+        show_log(logging.WARNING)
+        for case in cases:
+            broken = check_contract(*overrides, *case)
+            failed |= bool(broken)
+            results.print(f"{'FAIL' if broken else 'ok  '} {' '.join(case or overrides)}")
+            for promise in broken:
+                results.print(f"     {promise}")
+    raise SystemExit(failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""DICE (Zheng et al. 2021): separate embeddings for interest and for conformity."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from ccfexp.constraints import UnitInterval, Weight
+from ccfexp.data.batches import Batch, TrainingData
+from ccfexp.data.history import History
+from ccfexp.frameworks.base import Framework
+from ccfexp.frameworks.margin_sampler import MarginSampler
+from ccfexp.frameworks.views import View
+from ccfexp.models.base import Recommender
+from ccfexp.models.layers import ItemTable, UserTable
+
+_DISCREPANCY_SAMPLE = 128  # distance correlation is quadratic in the number of vectors
+_EPSILON = 1e-8
+
+
+class _State(NamedTuple):
+    interest: Any
+    conformity: Any
+
+
+class DICE(Framework):
+    """score = sI + sC. The model's own tables hold interest, and their twins conformity."""
+
+    def __init__(
+        self,
+        model: Recommender,
+        *,
+        alpha: Weight = 0.1,
+        beta: Weight = 0.01,
+        margin: Weight = 40,
+        decay: UnitInterval = 0.9,
+        negatives: Annotated[int, Field(ge=1, le=40)] = 4,
+        discrepancy: Literal["dcor", "l1", "l2"] = "dcor",
+    ) -> None:
+        super().__init__(model)
+        self.alpha = alpha
+        self.beta = beta
+        self.margin = margin
+        self.decay = decay
+        self.negatives = negatives
+        self._discrepancy = DISCREPANCIES[discrepancy]
+        self.conformity = View(model, (ItemTable, UserTable), copy=False)
+
+    def prepare(self, data: TrainingData) -> None:
+        self._sampler = MarginSampler(data)
+
+    def start_epoch(self, epoch: int) -> None:
+        self._curriculum = self.decay**epoch
+
+    def encode(self, users: Tensor, history: History) -> _State:
+        encode = self.model.encode
+        return _State(encode(users, history), self.conformity(encode, users, history))
+
+    def parts(self, state: _State, items: Tensor) -> tuple[Tensor, Tensor]:
+        """The interest scores and the conformity scores."""
+        score = self.model.score
+        return score(state.interest, items), self.conformity(score, state.conformity, items)
+
+    def score(self, state: _State, items: Tensor) -> Tensor:
+        return torch.add(*self.parts(state, items))
+
+    def regulariser(self, state: _State, batch: Batch) -> Tensor | float:
+        own = super().regulariser
+        return (own(state.interest, batch) + self.conformity(own, state.conformity, batch)) / 2
+
+    def objective(self, batch: Batch) -> Tensor:
+        state = self.encode(batch.users, batch.history)
+        click = self.ranking_loss(self.score, state, batch).mean() + self.regulariser(state, batch)
+
+        margin, alpha = self.margin * self._curriculum, self.alpha * self._curriculum
+        negatives, more_popular, exists = self._sampler.draw(
+            batch.users, batch.targets, margin, self.negatives, self.generator
+        )
+        items = torch.cat([batch.targets[:, None], negatives], 1)
+        gaps = (scores[:, :1] - scores[:, 1:] for scores in self.parts(state, items))
+        interest, conformity = (
+            (terms * exists).sum() / exists.sum().clamp(min=1)
+            for terms in causal_terms(*gaps, more_popular=more_popular)
+        )
+        discrepancy = self._table_discrepancy("item_table", items)
+        if self.model.user_table is not None:
+            discrepancy = discrepancy + self._table_discrepancy("user_table", batch.users)
+
+        self.track("interest", interest)
+        self.track("conformity", conformity)
+        self.track("discrepancy", discrepancy)
+        self.track("margin", torch.tensor(float(margin)))
+        return click + alpha * (interest + conformity) + self.beta * discrepancy
+
+    def _table_discrepancy(self, table: str, index: Tensor) -> Tensor:
+        distinct = index.unique()
+        order = torch.randperm(len(distinct), generator=self.generator, device=self.device)
+        rows = distinct[order[:_DISCREPANCY_SAMPLE]]
+        own, twin = self.model.get_submodule(table), self.conformity.twin(table)
+        return self._discrepancy(own(rows), twin(rows))
+
+
+def causal_terms(
+    interest_gap: Tensor, conformity_gap: Tensor, *, more_popular: Tensor
+) -> tuple[Tensor, Tensor]:
+    """A like that beat a more popular item shows interest; conformity follows popularity."""
+    interest = more_popular * functional.softplus(-interest_gap)
+    return interest, functional.softplus(torch.where(more_popular, conformity_gap, -conformity_gap))
+
+
+def distance_correlation(x: Tensor, y: Tensor) -> Tensor:
+    points = torch.stack([x, y])
+    squares = points.square().sum(2, keepdim=True)
+    distances = (
+        torch.baddbmm(squares + squares.mT, points, points.mT, alpha=-2).relu() + _EPSILON
+    ).sqrt()
+    centred = distances - distances.mean(1, keepdim=True)
+    a, b = centred - centred.mean(2, keepdim=True)
+    covariance, variances = (a * b).mean().relu(), (a * a).mean() * (b * b).mean()
+    return (covariance + _EPSILON**2).sqrt() / (variances + _EPSILON**3) ** 0.25
+
+
+DISCREPANCIES = {
+    "dcor": distance_correlation,
+    "l1": lambda x, y: -functional.l1_loss(x, y),
+    "l2": lambda x, y: -functional.mse_loss(x, y),
+}
