@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -62,6 +63,13 @@ def command(*arguments, cwd, module="ccfexp", env=None, check=True):
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def documented_commands(page):
+    """The `python -m ccfexp...` commands of a docs page, as (module, arguments)."""
+    text = (ROOT / "docs" / page).read_text().replace("\\\n", " ")
+    lines = [line for line in text.splitlines() if line.startswith("python -m ccfexp")]
+    return [(words[2], words[3:]) for words in (shlex.split(line, comments=True) for line in lines)]
 
 
 def results_in(runs_dir):

@@ -20,8 +20,8 @@ from ccfexp.data.source import Source, Tables
 from ccfexp.errors import RunError
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.counterfactuals import add_noise
-from ccfexp.runner.command import short_errors
 from ccfexp.runner.console import results, show_log
+from ccfexp.runner.exits import short_errors
 from ccfexp.runner.experiment import load_module, train_and_test
 from ccfexp.runner.job import Outcome, Workspace, run_job
 from ccfexp.runner.overrides import options_of

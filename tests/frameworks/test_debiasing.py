@@ -30,7 +30,7 @@ def test_a_strong_setting_recommends_less_popular_items(tmp_path, settings):
 
 
 def test_dice_conformity_follows_popularity_more_than_interest_does(tmp_path):
-    for outcome in five_seeds(tmp_path, "framework=dice"):
+    for outcome in five_seeds(tmp_path, "framework=dice", "framework.alpha=1"):
         dataset = load_dataset(outcome.folder / "data.npz")
         dice = load_module(outcome.result["config"], outcome.folder, dataset.sizes)
         users, items = torch.arange(dataset.sizes.n_users), torch.arange(dataset.sizes.n_items)

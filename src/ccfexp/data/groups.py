@@ -9,13 +9,14 @@ import pandas as pd
 from ccfexp.errors import DataError
 
 MAX_GROUPS = 20
+Cuts = Mapping[str, Sequence[float] | float]
 
 
 def group_users(
     users: pd.DataFrame | None,
     user_ids: pd.Index,
     attributes: Sequence[str] | None,
-    cuts: Mapping[str, Sequence[float] | float],
+    cuts: Cuts,
     notes: list[str],
 ) -> dict[str, pd.Categorical]:
     """Each attribute's group for every user; `attributes=None` takes all that form groups."""
@@ -27,6 +28,9 @@ def group_users(
     for name in attributes or ():
         if name not in users:
             raise DataError(f"The users table has no column '{name}'; it has {list(users)}.")
+    for name in cuts:
+        if name not in users or not pd.api.types.is_numeric_dtype(users[name]):
+            raise DataError(f"cuts.{name} needs a numeric attribute; there are {list(users)}.")
     users = users.reindex(user_ids)
     groups = {}
     for name in users if attributes is None else attributes:
@@ -34,6 +38,8 @@ def group_users(
         labels = column.array.remove_unused_categories()
         if 2 <= len(labels.categories) <= MAX_GROUPS:
             groups[name] = labels
+            sizes = ", ".join(f"{label} {size:,}" for label, size in labels.value_counts().items())
+            notes.append(f"Groups by {name}: {sizes}.")
             if unknown := int(labels.isna().sum()):
                 notes.append(f"{unknown:,} users have no {name} and are left out of its metrics.")
             continue

@@ -44,7 +44,8 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
         assignment = split_observed(rows, held_out, source, "time" in table, notes)
         valid, test = holdouts.with_randomized(assignment, random_rows)
 
-    groups = group_users(tables.users, user_ids, source.attributes, source.cuts, notes)
+    cuts = source.cuts if tables.cuts is None else tables.cuts
+    groups = group_users(tables.users, user_ids, source.attributes, cuts, notes)
     return Dataset(
         user_ids=user_ids,
         item_ids=item_ids,

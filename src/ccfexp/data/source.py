@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ccfexp.data.dataset import Truth
+    from ccfexp.data.groups import Cuts
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Tables:
     users: "pd.DataFrame | None" = None  # attributes, indexed by user id
     randomized: "pd.DataFrame | None" = None  # user, item, rating: items shown at random
     truth: "Truth | None" = None  # its rows follow the integer ids
+    cuts: "Cuts | None" = None  # replaces the setting, once matched to the users' columns
     notes: list[str] = field(default_factory=list)
 
 
@@ -41,7 +43,9 @@ class Source(ABC):
     randomized_protocol: Literal["shown", "paper"] = "shown"
     candidates: Annotated[int, Field(ge=1, le=1000)] = 100
     attributes: list[str] | None = None
-    cuts: dict[str, list[float] | float] = field(default_factory=dict)
+    cuts: dict[str, Annotated[list[float], Field(min_length=1)] | float] = field(
+        default_factory=dict
+    )
 
     def files(self, data_dir: Path) -> dict[str, Path]:
         """The files that `read` needs, fetched if need be. Their bytes identify the data."""

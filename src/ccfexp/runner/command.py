@@ -13,8 +13,9 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from ccfexp.errors import CcfexpError, SettingError
-from ccfexp.runner.console import messages, results, show_log
+from ccfexp.errors import SettingError
+from ccfexp.runner.console import results
+from ccfexp.runner.exits import short_errors
 from ccfexp.runner.job import Job, run_job
 from ccfexp.runner.overrides import CONF_DIR, plain_config, prepare_overrides
 
@@ -76,17 +77,3 @@ def hydra_errors() -> Iterator[None]:
             hint = "Add -m to sweep over the values, or put them in [brackets] for a list."
             raise SettingError(f"{text.splitlines()[0].replace('++', '')}. {hint}") from error
         raise SettingError(text.splitlines()[0]) from error
-
-
-@contextmanager
-def short_errors() -> Iterator[None]:
-    """End the process with one line for anything that a user can put right."""
-    show_log()
-    try:
-        yield
-    except (CcfexpError, OSError) as error:
-        messages.print(f"Error: {error}", style="red")
-        raise SystemExit(2 if isinstance(error, SettingError) else 1) from None
-    except KeyboardInterrupt:
-        messages.print("Interrupted. Repeat the command to go on.")
-        raise SystemExit(130) from None

@@ -48,7 +48,7 @@ def resolve_component(section: Mapping[str, Any], key: str, base: type) -> Compo
         raise SettingError(
             f"{key}._target_={target} must subclass {base.__module__}.{base.__name__}."
         )
-    files = _own_files(cls)
+    files = own_files(cls)
     # A user's class never appears in a report under the name of a built-in one.
     name = cls.__name__ if files else str(section.get("name") or cls.__name__)
     settings = check_arguments(cls, settings_of(section), key, f"{key}={name}")
@@ -90,7 +90,7 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _own_files(cls: type) -> tuple[Path, ...]:
+def own_files(cls: type) -> tuple[Path, ...]:
     """The file of a user's class, and every uninstalled file that it imports, however deeply."""
     libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
     found: dict[Path, None] = {}

@@ -11,6 +11,7 @@ from rich.table import Table
 # Without markup, users' text such as "[bold]" is printed as it is.
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+PARADOX_HEADER = ("share of item pairs", "value", "null", "excess")
 
 
 class _Handler(logging.Handler):
@@ -29,10 +30,12 @@ def show_log(level: int = logging.INFO) -> None:
     logger.propagate = False
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for position, name in enumerate(header):
-        table.add_column(name, justify="right" if position else "left", overflow="fold")
+        table.add_column(name, justify="left" if position < labels else "right", overflow="fold")
     for row in rows:
         table.add_row(*(_cell(value) for value in row))
     results.print(f"\n{title}", style="bold")
@@ -41,19 +44,16 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
     Console(markup=False, emoji=False, highlight=False, width=table.width).print(table)
 
 
-def print_paradox(title: str, metrics: Mapping[str, float]) -> None:
-    """From flat `metric/attribute` values."""
+def paradox_rows(metrics: Mapping[str, float]) -> list[list[Any]]:
+    """Each kind of paradox beside its null, from flat `metric/attribute` values."""
     attributes = [key.partition("/")[2] for key in metrics if key.startswith("paradox/")]
-    rows = [
+    return [
         [f"{kind}/{attribute}", value, null, value - null]
         for attribute in attributes
         for kind in ("paradox", "reversal", "simpson", "reversal_exposed", "simpson_exposed")
         if (value := metrics.get(f"{kind}/{attribute}")) is not None
         and (null := metrics.get(f"{kind}_null/{attribute}")) is not None
     ]
-    if rows:
-        title = f"{title} (these lists cover {metrics['paradox_coverage']:.0%} of the catalogue)"
-        print_table(title, ["share of item pairs", "value", "null", "excess"], rows)
 
 
 def _cell(value: Any) -> str:

@@ -21,10 +21,10 @@ from ccfexp.runner.components import Component
 from ccfexp.runner.fit import Fitting, torch_session
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.job import Workspace, run_job
+from ccfexp.runner.memory import check_training_fits
 from ccfexp.runner.plan import Experiment, resolve_method
 
 _log = logging.getLogger(__name__)
-DATA_FILE = "data.npz"
 
 
 def train_and_test(
@@ -45,7 +45,8 @@ def train_and_test(
     )
 
     workspace.stage = "set-up"
-    _keep_inputs(experiment, cached, folder)
+    check_training_fits(experiment, dataset, counts["train"])
+    code_copies = _keep_inputs(experiment, cached, folder)
     with torch_session(settings):
         ranking, paradox = RankingCallback(), ParadoxCallback()
         training = settings.training
@@ -66,13 +67,19 @@ def train_and_test(
     for note in paradox.curve.notes:
         _log.info("%s", note)
     per_user = pd.DataFrame({"user": dataset.user_ids[dataset.test.users], **ranking.per_user})
-    with atomic_path(folder / "per_user.parquet") as scratch:
+    with atomic_path(folder.per_user) as scratch:
         per_user.to_parquet(scratch)
     if rows := paradox.curve.rows():
-        with atomic_path(folder / "paradox_curve.parquet") as scratch:
+        with atomic_path(folder.paradox_curve) as scratch:
             pd.DataFrame(rows).to_parquet(scratch)
     notes = [*dataset.notes, *paradox.curve.notes]
-    return module, {"counts": counts, **summary, "test": test, "notes": notes}
+    return module, {
+        "counts": counts,
+        **summary,
+        "test": test,
+        "notes": notes,
+        "code_copies": code_copies,
+    }
 
 
 def build_module(model: Component, framework: Component, sizes: Sizes) -> Framework:
@@ -84,7 +91,8 @@ def load_module(config: dict[str, Any], folder: RunFolder, sizes: Sizes) -> Fram
     """A finished run's best epoch, ready to score on the CPU."""
     with torch.random.fork_rng(devices=[]):
         module = build_module(*resolve_method(config), sizes)
-    module.load_state_dict(torch.load(folder.best_weights, weights_only=True))
+    with folder.reading(folder.best_weights) as path:
+        module.load_state_dict(torch.load(path, weights_only=True))
     return module.eval()
 
 
@@ -101,14 +109,17 @@ def _trainable(experiment: Experiment, dataset: Dataset, device: torch.device) -
     return module
 
 
-def _keep_inputs(experiment: Experiment, cached: Path, folder: RunFolder) -> None:
-    """The folder must still recommend after its sources have moved or changed."""
-    with atomic_path(folder / DATA_FILE) as scratch:
+def _keep_inputs(experiment: Experiment, cached: Path, folder: RunFolder) -> dict[str, str]:
+    """Copy in what recommending needs, and return the targets of any copied classes."""
+    with atomic_path(folder.data) as scratch:
         try:
             scratch.hardlink_to(cached)  # a sweep's runs then share one copy on disk
         except OSError:
             shutil.copyfile(cached, scratch)
+    copies: dict[str, str] = {}
     for key, component in (("model", experiment.model), ("framework", experiment.framework)):
         for file in component.files:
             with atomic_path(folder / "code" / key / file.name) as scratch:
                 shutil.copyfile(file, scratch)
+            copies.setdefault(key, f"code/{key}/{file.name}:{component.cls.__name__}")
+    return copies

@@ -2,6 +2,8 @@
 
 import csv
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,34 @@ class RunFolder:
     @property
     def result_file(self) -> Path:
         return self / "result.json"
+
+    @property
+    def data(self) -> Path:
+        return self / "data.npz"
+
+    @property
+    def per_user(self) -> Path:
+        return self / "per_user.parquet"
+
+    @property
+    def paradox_curve(self) -> Path:
+        return self / "paradox_curve.parquet"
+
+    @property
+    def decisions(self) -> Path:
+        return self / "decisions.csv"
+
+    def tables(self) -> list[Path]:
+        """The files that an export must not replace."""
+        return [self.epoch_metrics, self.per_user, self.paradox_curve, self.decisions]
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[Path]:
+        try:
+            yield path
+        except Exception as error:
+            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            raise RunError(f"Cannot load {path} ({cause}).") from error
 
     def read_result(self) -> dict[str, Any] | None:
         """None until the run has finished or failed."""

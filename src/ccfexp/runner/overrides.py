@@ -2,11 +2,12 @@
 
 import difflib
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import OverrideParseException
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from ccfexp.errors import SettingError
@@ -20,6 +21,19 @@ CONF_DIR = next(
 
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
+
+
+def as_override(key: str, value: Any, is_choice: bool = False) -> str:
+    """A Python value in Hydra's grammar."""
+
+    def spelled(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{','.join(map(spelled, value))}]"
+        if value is None:
+            return "null"
+        return str(value) if isinstance(value, Real) or is_choice else quoted(str(value))
+
+    return f"{key}={spelled(value)}"
 
 
 def options_of(group: str) -> list[str]:
@@ -50,7 +64,7 @@ def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[
             raise SettingError(f"'{override}' is not of the form key=value. Try --help.")
         try:
             parsed = parser.parse_override(f"{key}={value}")
-        except OverrideParseException:
+        except HydraException:
             if value.startswith(("[", "{")) or not key.replace(".", "_").isidentifier():
                 raise SettingError(f"Cannot read '{override}'. Try --help.") from None
             value = quoted(value)  # a path with brackets or accents, say

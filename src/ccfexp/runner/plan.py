@@ -53,7 +53,11 @@ def check_source(section: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """A `dataset` section as its source object, and with every default filled in."""
     cls = locate(section["_target_"], "dataset")
     source: Any = check_fields(cls, settings_of(section), "dataset", f"dataset={section['name']}")
-    return source, {"name": str(section["name"]), "_target_": section["_target_"], **asdict(source)}
+    settings = {
+        key: str(Path(value).expanduser().resolve()) if value and key.endswith("path") else value
+        for key, value in asdict(source).items()
+    }
+    return source, {"name": str(section["name"]), "_target_": section["_target_"], **settings}
 
 
 def resolve_method(config: dict[str, Any]) -> tuple[Component, Component]:

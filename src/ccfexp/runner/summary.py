@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ccfexp.runner.console import print_paradox, print_table
+from ccfexp.runner.console import PARADOX_HEADER, paradox_rows, print_table
 
 
 def print_summary(label: str, result: dict[str, Any]) -> None:
@@ -16,4 +16,6 @@ def print_summary(label: str, result: dict[str, Any]) -> None:
         ["metric", "validation", "test"],
         [[key, valid.get(key), test[key]] for key in keys],
     )
-    print_paradox("Simpson's paradox at test time", test)
+    if rows := paradox_rows(test):
+        coverage = f"the lists cover {test['paradox_coverage']:.0%} of the catalogue"
+        print_table(f"Simpson's paradox at test time ({coverage})", PARADOX_HEADER, rows)

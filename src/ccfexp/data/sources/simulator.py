@@ -20,9 +20,11 @@ from ccfexp.data.dataset import Truth
 from ccfexp.data.ids import numbered
 from ccfexp.data.source import Source, Tables
 from ccfexp.errors import SettingError
+from ccfexp.limits import require_memory
 from ccfexp.seeds import numpy_stream
 
 MAX_ROWS = 200_000_000
+_BYTES_PER_ROW = 200
 _FACTORS = 8
 _SLATE = 12  # items that the logging recommender weighs at a visit
 _GROUP_TASTE = 0.25  # the share of taste variance that gender and age explain
@@ -48,6 +50,7 @@ class Simulator(Source):
             raise SettingError(
                 f"The simulator would make {rows:,} rows; its limit is {MAX_ROWS:,}."
             )
+        require_memory(rows * _BYTES_PER_ROW, "The simulator", "Lower dataset.users.")
 
     def read(self, files: dict[str, Path], data_seed: int) -> Tables:
         rng = numpy_stream(data_seed, "shop")

@@ -1,0 +1,24 @@
+"""The audit's settings."""
+
+from dataclasses import dataclass, field
+
+from ccfexp.constraints import Count
+from ccfexp.data.tables.settings import ColumnName, Columns, Spelling
+from ccfexp.evaluation.settings import ListLength, ParadoxSettings
+from ccfexp.runner.arguments import Listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListColumns(Columns):
+    rank: ColumnName = None
+    score: ColumnName = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings(ParadoxSettings, Spelling):
+    curve: Listed[ListLength] = field(default_factory=lambda: list(ParadoxSettings.curve))  # type: ignore[assignment]
+    attributes: Listed[str] | None = None
+    cuts: dict[str, Listed[float]] = field(default_factory=dict)
+    columns: ListColumns = field(default_factory=ListColumns)
+    pairs: Count = 5
+    seed: Count = 0

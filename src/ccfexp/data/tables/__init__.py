@@ -1,0 +1,1 @@
+"""The one reader of users' tables: CSV, TSV, gzip, Parquet, RecBole's files and DataFrames."""

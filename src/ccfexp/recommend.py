@@ -1,0 +1,68 @@
+"""Top-k items from a finished run, as the columns user,item,rank,score.
+
+python -m ccfexp.recommend run=RUN_FOLDER k=10 out=recs.csv
+
+run           the folder that a run printed
+k             items for each user (10)
+out           a .csv, .csv.gz or .parquet file (standard output)
+users         ids, such as users=007,42 (everyone)
+users_path    a text file with one id on each line
+hide_seen     leave out items that the user has met (true)
+as_of         latest uses each user's whole history; test stops before the test rows (latest)
+spreadsheet   put an apostrophe before ids that a spreadsheet would run as formulas (false)
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ccfexp.constraints import PositiveInt
+from ccfexp.errors import DataError
+from ccfexp.exports import check_destination, write_parts
+from ccfexp.runner.arguments import Listed, parse_arguments
+from ccfexp.runner.console import messages
+from ccfexp.runner.exits import short_errors
+from ccfexp.runner.folder import RunFolder
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Settings:
+    run: str
+    k: PositiveInt = 10
+    out: str | None = None
+    users: Listed[str] | None = None
+    users_path: str | None = None
+    hide_seen: bool = True
+    as_of: Literal["latest", "test"] = "latest"
+    spreadsheet: bool = False
+
+
+def main() -> None:
+    with short_errors():
+        settings = parse_arguments(_Settings, __doc__)
+        from ccfexp.runner.finished import Run
+
+        run = Run(settings.run)
+        sources = [
+            path for key, path in run.result["config"]["dataset"].items() if key.endswith("path")
+        ]
+        own_files = RunFolder(run.path).tables()
+        out = check_destination(settings.out, settings.users_path, *sources, *own_files)
+        users = settings.users
+        if settings.users_path is not None:
+            users = [*(users or ()), *_lines(Path(settings.users_path))]
+        parts = run.recommend_in_parts(settings.k, users, settings.hide_seen, settings.as_of)
+        rows = write_parts(parts, out, settings.spreadsheet)
+        if out:
+            messages.print(f"Wrote {rows:,} recommendations to {out}")
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+    except UnicodeError as error:
+        raise DataError(f"{path} is not UTF-8 text.") from error
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""A finished recommendation run, opened from its folder."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ccfexp.data.dataset import Dataset
+from ccfexp.data.storage import load_dataset
+from ccfexp.errors import DataError, RunError, SettingError
+from ccfexp.limits import require_memory
+from ccfexp.runner.components import locate, own_files
+from ccfexp.runner.folder import RunFolder
+from ccfexp.runner.identity import files_digest
+from ccfexp.runner.plan import KIND
+
+if TYPE_CHECKING:
+    from ccfexp.frameworks.base import Framework
+
+_BYTES_PER_RECOMMENDATION = 100
+
+
+class Run:
+    """`result` is the run's result.json. Everything else is read when first needed."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self._folder = RunFolder(Path(folder).expanduser().resolve())
+        self.result: dict[str, Any] = self._folder.finished_result(KIND)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    def epochs(self) -> pd.DataFrame:
+        return pd.DataFrame(self._folder.read_epochs())
+
+    def per_user(self) -> pd.DataFrame:
+        return pd.read_parquet(self._folder.per_user)
+
+    def test_targets(self) -> pd.DataFrame:
+        """The held-out likes that the test metrics look for."""
+        data, targets = self.dataset, self.dataset.test.targets
+        return pd.DataFrame(
+            {"user": data.user_ids[targets.rows], "item": data.item_ids[targets.values]}
+        )
+
+    def recommend(
+        self,
+        k: int = 10,
+        users: Iterable[object] | None = None,
+        hide_seen: bool = True,
+        as_of: Literal["latest", "test"] = "latest",
+    ) -> pd.DataFrame:
+        """The columns user, item, rank and score. `as_of="test"` leaves the test rows unseen."""
+        if users is None:
+            sizes = self.dataset.sizes
+            size = sizes.n_users * min(k, sizes.n_items) * _BYTES_PER_RECOMMENDATION
+            require_memory(size, "This DataFrame", "python -m ccfexp.recommend writes it in parts.")
+        return pd.concat(self.recommend_in_parts(k, users, hide_seen, as_of), ignore_index=True)
+
+    def recommend_in_parts(
+        self, k: int, users: Iterable[object] | None, hide_seen: bool, as_of: str
+    ) -> Iterator[pd.DataFrame]:
+        if k < 1 or as_of not in ("latest", "test"):
+            raise SettingError("k must be at least 1, and as_of must be 'latest' or 'test'.")
+        data, rows = self.dataset, self._rows_of(users)
+        from ccfexp.evaluation.evaluator import Evaluator
+
+        ends = data.test.history_end if as_of == "test" else data.log.offsets[1:]
+        evaluator = Evaluator(data.log, ends, data.sizes.n_items, self.module.model.history_length)
+        for chunk, items, scores in evaluator.top_items(
+            self.module.rank_scores, rows, k, hide_seen
+        ):
+            owners, places = (items >= 0).nonzero()
+            yield pd.DataFrame(
+                {
+                    "user": data.user_ids[chunk[owners]],
+                    "item": data.item_ids[items[owners, places]],
+                    "rank": places + 1,
+                    "score": scores[owners, places],
+                }
+            )
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        with self._folder.reading(self._folder.data) as path:
+            return load_dataset(path)
+
+    @cached_property
+    def module(self) -> "Framework":
+        from ccfexp.runner.experiment import load_module
+
+        config = {key: self._section(key) for key in ("model", "framework")}
+        return load_module(config, self._folder, self.dataset.sizes)
+
+    def _section(self, key: str) -> dict[str, Any]:
+        """A user's class comes from its own place while that is unchanged, else from the copy."""
+        section: dict[str, Any] = self.result["config"][key]
+        if key not in self.result["code"]:
+            return section
+        copy = f"{self.path}/{self.result['code_copies'][key]}"
+        for target in (section["_target_"], copy):
+            try:
+                if files_digest(own_files(locate(target, key))) == self.result["code"][key]:
+                    return section | {"_target_": target}
+            except SettingError:
+                continue
+        raise RunError(
+            f"The code of {key} {section['name']} has changed since this run. Restore it from "
+            f"{self.path / 'code' / key}."
+        )
+
+    def _rows_of(self, users: Iterable[object] | None) -> np.ndarray:
+        known = self.dataset.user_ids
+        if users is None:
+            return np.arange(len(known))
+        wanted = pd.Index([users] if isinstance(users, str) else map(str, users)).unique()
+        if wanted.empty:
+            raise SettingError("The list of users is empty.")
+        rows = known.get_indexer(wanted)
+        if len(unknown := wanted[rows < 0]):
+            more = f" and {len(unknown) - 10:,} more" if len(unknown) > 10 else ""
+            raise DataError(
+                f"The run does not know the users {unknown[:10].tolist()}{more}. "
+                f"Its ids look like {known[0]!r}."
+            )
+        return np.asarray(rows)
