@@ -8,15 +8,23 @@ defaults:
   - logger: local
   - experiment: tuned
   - optional preset: ${experiment}/${model}
+  - search: none
+  - launcher: serial
   - override hydra/help: recommendation
+  - override hydra/sweeper: resuming
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
+
+hydra:
+  sweeper:
+    command: ccfexp.runner.recommendation.COMMAND
 
 trainer:
   max_epochs: 60
 
 training:
-  batch_size: 512
+  batch_size: null # fitted to the data
+  steps_per_epoch: 50
   negatives: 256
   shared_negatives: true
   optimizer: adamw
@@ -26,7 +34,7 @@ training:
   init_std: null
   average_weights: true
   monitor: ndcg@10
-  patience: 5
+  patience: 4
 
 evaluation:
   cutoffs: [1, 5, 10, 20]

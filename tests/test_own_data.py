@@ -147,7 +147,12 @@ def test_a_run_recommends_after_its_own_model_is_edited(tmp_path):
 
 
 def test_a_configuration_that_cannot_fit_is_refused(tmp_path):
-    huge = {"model.width": 4096, "training.negatives": 100_000, "training.shared_negatives": False}
+    huge = {
+        "training.batch_size": 1024,
+        "model.width": 4096,
+        "training.negatives": 100_000,
+        "training.shared_negatives": False,
+    }
     with pytest.raises(SettingError, match=r"needs about .* GB.*training.negatives"):
         api.run(random_table(), runs_dir=tmp_path, settings=huge)
 

@@ -8,5 +8,6 @@ model:
   item_bias: true
   signs: false
 training:
-  lr: 0.01
-  weight_decay: 0.3
+  lr: 0.02
+  weight_decay: 0.2
+  init_std: 0.1

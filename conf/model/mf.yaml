@@ -6,7 +6,5 @@ model:
   history: 10
   dropout: 0.2
 training:
-  batch_size: 1024
-  negatives: 128
-  lr: 0.01
-  weight_decay: 0.5
+  lr: 0.02
+  weight_decay: 0.3

@@ -9,7 +9,8 @@ model:
   logic_weight: 0.001
   logic_sample: 8
 training:
-  negatives: 8
+  negatives: 4
   shared_negatives: false
   lr: 0.01
   weight_decay: 0.1
+  init_std: 0.1

@@ -6,7 +6,7 @@ def test_a_run_is_mirrored_once(tmp_path):
     for _ in range(2):
         outcome = run(tmp_path, "framework=ccf_r1r", "framework.omega=0.5", "logger=wandb")
     (mirror,) = offline_runs(tmp_path)
-    assert (mirror.config["framework.omega"], mirror.config["model.name"]) == (0.5, "gru4rec")
+    assert (mirror.config["framework/omega"], mirror.config["model/name"]) == (0.5, "gru4rec")
     assert [row["valid/paradox/gender"] for row in mirror.history] == [
         row["valid/paradox/gender"] for row in outcome.folder.read_epochs()
     ]

@@ -16,6 +16,8 @@ template: |
     loss        softmax, bpr
     logger      local, wandb
     experiment  tuned, paper (the authors' training settings)
+    launcher    serial, joblib, ray, slurm, slurm_local (for sweeps)
+    search      none, optuna (search.trials=20; chooses on validation data)
 
   Common settings
     framework.omega, .epsilon   weight and threshold of CCF's constraint
@@ -27,3 +29,5 @@ template: |
 
   Add --cfg job to a command to see its settings without running it.
   A finished run is not repeated, and an interrupted one resumes.
+  Other commands, each with --help: python -m ccfexp.report, .recommend, .audit, .gating,
+  .contract and .dashboard

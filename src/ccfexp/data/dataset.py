@@ -13,6 +13,10 @@ class Sizes:
     n_users: int
     n_items: int
 
+    @property
+    def table_rows(self) -> int:
+        return self.n_users + self.n_items
+
 
 @dataclass(frozen=True)
 class Log:

@@ -110,6 +110,7 @@ class Framework(LightningModule):
         self._settings = training
         self._loss = LOSSES[loss.name]
         self._seed = seed
+        self._batch_size = training.rows_per_batch(len(data), data.sizes.table_rows)
         if training.init_std is not None:
             _redraw(self, training.init_std, seed)
         self.generator = torch_stream(seed, "prepare", device=self.device)
@@ -124,14 +125,14 @@ class Framework(LightningModule):
         self.generator = torch_stream(self._seed, "framework", epoch, device=self.device)
         self.start_epoch(epoch)
         yield from self.data.batches(
-            settings.batch_size,
+            self._batch_size,
             settings.negatives,
             settings.shared_negatives,
             torch_stream(self._seed, "batches", epoch, device=self.device),
         )
 
     def train_dataloader(self) -> "_Epochs":
-        return _Epochs(self, -(-len(self.data) // self._settings.batch_size))
+        return _Epochs(self, -(-len(self.data) // self._batch_size))
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self.objective(batch)

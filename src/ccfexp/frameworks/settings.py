@@ -7,6 +7,9 @@ from pydantic import Field
 
 from ccfexp.constraints import Positive, PositiveInt, Weight
 
+_LEAST_BATCH, _USUAL_MOST_BATCH = 64, 1024
+_TABLE_ROWS_PER_BATCH_ROW = 32
+
 
 @dataclass(frozen=True, kw_only=True)
 class LossSettings:
@@ -15,7 +18,8 @@ class LossSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
-    batch_size: PositiveInt = 512
+    batch_size: PositiveInt | None = None  # None fits it to the data
+    steps_per_epoch: PositiveInt = 50  # what a fitted batch size aims at
     negatives: Annotated[int, Field(ge=1, le=100_000)] = 256
     shared_negatives: bool = True
     optimizer: Literal["adamw", "adam"] = "adamw"  # adam adds the decay to the gradient
@@ -25,4 +29,12 @@ class TrainingSettings:
     init_std: Positive | None = None  # redraws embeddings and linear layers from N(0, std)
     average_weights: bool = True
     monitor: str = "ndcg@10"
-    patience: PositiveInt | None = 5
+    patience: PositiveInt | None = 4
+
+    def rows_per_batch(self, n_targets: int, table_rows: int) -> int:
+        if self.batch_size is not None:
+            return self.batch_size
+        usual = min(max(-(-n_targets // self.steps_per_epoch), _LEAST_BATCH), _USUAL_MOST_BATCH)
+        # Each step updates every table row, so an epoch stays linear in the data only if batches
+        # grow with the tables.
+        return max(usual, table_rows // _TABLE_ROWS_PER_BATCH_ROW)

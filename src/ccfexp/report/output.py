@@ -24,6 +24,7 @@ _FIGURE_STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "figure.constrained_layout.wspace": 0.06,
     "legend.frameon": False,
     "lines.markersize": 4,
     "pdf.fonttype": 42,  # publishers refuse the default Type 3 fonts

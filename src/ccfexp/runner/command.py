@@ -20,12 +20,14 @@ from ccfexp.runner.job import Job, run_job
 from ccfexp.runner.overrides import CONF_DIR, plain_config, prepare_overrides
 
 _FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
+_EXTRAS = {"joblib": "joblib", "ray": "ray", "submitit": "slurm"}
 
 
 @dataclass(frozen=True)
 class Command:
     config_name: str
-    groups: dict[str, str]
+    groups: dict[str, str]  # each choice, such as `dataset`, and its folder under conf/
+    method: str  # the section whose keys a sweep drops for the choices that lack them
     plan: Callable[[dict[str, Any]], Job]
     print_summary: Callable[[str, dict[str, Any]], None]
 
@@ -47,6 +49,11 @@ class Command:
         finally:
             GlobalHydra.instance().hydra = outer
 
+    def named_groups(self) -> list[str]:
+        """The choices that a job's label already shows."""
+        names = ("dataset", "model", self.method)
+        return [*names, *(f"{self.groups.get(name)}@{name}" for name in names)]
+
     def _task(self, config: DictConfig) -> None:
         with short_errors(), hydra_errors():  # Hydra would add a line of its own
             job = self.plan(plain_config(config))
@@ -61,6 +68,9 @@ class Command:
         for previous, argument in zip(["", *arguments], arguments, strict=False):
             is_value = previous in _FLAGS_WITH_VALUES and "=" not in argument
             (flags if argument.startswith("-") or is_value else overrides).append(argument)
+        searching = any(o.startswith("search=") and o != "search=none" for o in overrides)
+        if searching and not {"-m", "--multirun"} & set(flags):
+            flags.append("--multirun")
         return [*prepare_overrides(overrides, self.groups), *flags]
 
 
@@ -73,6 +83,8 @@ def hydra_errors() -> Iterator[None]:
         raise SettingError(f"{error.full_key} must be set.") from error
     except (HydraException, OmegaConfBaseException) as error:
         text = str(error).strip()
+        if extra := next((v for k, v in _EXTRAS.items() if f"hydra/launcher/{k}" in text), None):
+            raise SettingError(f"This launcher needs an extra: pip install '.[{extra}]'") from error
         if "To sweep over it" in text:
             hint = "Add -m to sweep over the values, or put them in [brackets] for a list."
             raise SettingError(f"{text.splitlines()[0].replace('++', '')}. {hint}") from error

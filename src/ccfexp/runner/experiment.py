@@ -15,7 +15,7 @@ from ccfexp.evaluation.callbacks import ParadoxCallback, RankingCallback
 from ccfexp.evaluation.split import SplitEvaluation
 from ccfexp.files import atomic_path
 from ccfexp.frameworks.base import Framework
-from ccfexp.runner.averaging import EpochAverage
+from ccfexp.runner.averaging import WeightAverage
 from ccfexp.runner.cache import prepared_data
 from ccfexp.runner.components import Component
 from ccfexp.runner.fit import Fitting, torch_session
@@ -50,7 +50,7 @@ def train_and_test(
     with torch_session(settings):
         ranking, paradox = RankingCallback(), ParadoxCallback()
         training = settings.training
-        callbacks = [ranking, paradox, *([EpochAverage()] if training.average_weights else [])]
+        callbacks = [ranking, paradox, *([WeightAverage()] if training.average_weights else [])]
         fitting = Fitting(workspace, settings, callbacks, training.monitor, training.patience)
         module = _trainable(experiment, dataset, fitting.device)
 

@@ -54,6 +54,14 @@ class RunFolder:
     def decisions(self) -> Path:
         return self / "decisions.csv"
 
+    @property
+    def config(self) -> Path:
+        return self / "config.yaml"
+
+    def last_attempt(self) -> int | None:
+        """Changes each time that work on the run starts."""
+        return self.config.stat().st_mtime_ns if self.config.exists() else None
+
     def tables(self) -> list[Path]:
         """The files that an export must not replace."""
         return [self.epoch_metrics, self.per_user, self.paradox_curve, self.decisions]

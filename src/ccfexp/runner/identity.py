@@ -22,6 +22,7 @@ _INCIDENTAL = {
     "model._target_",
     "framework._target_",
 }
+_LARGE_FILE = 10_000_000
 _SHARED_CODE = ("seeds.py", "data", "runner/fit.py", "runner/epochs.py", "runner/averaging.py")
 
 
@@ -61,9 +62,10 @@ def deciding_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def data_fingerprint(files: Mapping[str, Path], dataset: Mapping[str, Any], data_seed: int) -> str:
+def source_fingerprint(files: Mapping[str, Path], dataset: Mapping[str, Any]) -> str:
+    """With `data_seed`, this makes the data's fingerprint."""
     contents = {name: file_digest(path) for name, path in files.items()}
-    return digest([contents, deciding_settings({"dataset": dataset}), data_seed])
+    return digest([contents, deciding_settings({"dataset": dataset})])
 
 
 def files_digest(paths: Iterable[Path]) -> str:
@@ -80,5 +82,14 @@ def package_fingerprint(*parts: str) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """A sweep reads a large file once. A small one is reread, as a quick edit may keep its time."""
+    stat = path.stat()
+    if stat.st_size < _LARGE_FILE:
+        return _content_digest.__wrapped__(path)
+    return _content_digest(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+@cache
+def _content_digest(path: Path, *version: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

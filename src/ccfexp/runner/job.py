@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -81,32 +82,45 @@ def run_job(job: Job) -> Outcome:
 
 def _work(job: Job, folder: RunFolder) -> dict[str, Any]:
     started = time.perf_counter()
-    write_text(folder / "config.yaml", OmegaConf.to_yaml(job.config))
-    record = {
-        "kind": job.kind,
-        "config": job.config,
-        "fingerprints": asdict(job.fingerprints),
-        "versions": {"python": platform.python_version()}
-        | {name: metadata.version(name) for name in _LIBRARIES},
-        **job.record,
-    }
+    write_text(folder.config, OmegaConf.to_yaml(job.config))
     workspace = Workspace(folder, open_tracker(job, finished=False))
     result: dict[str, Any] = {"status": "interrupted"}
     try:
         measured = job.work(job.experiment, workspace)
         measured["seconds"]["total"] = time.perf_counter() - started
-        result = {"status": "finished", **record, **measured}
+        result = {"status": "finished", **_record(job), **measured}
         folder.write_result(result)
         folder.resume_point.unlink(missing_ok=True)
         return folder.read_result() or result
     except Exception as error:
         _log.debug("%s", traceback.format_exc())
         message = f"Failed during {workspace.stage}: {_describe(error, folder)}"
-        result = {"status": "failed", **record, "stage": workspace.stage, "error": message}
-        folder.write_result(result)
+        result = record_failure(job, message, workspace.stage)
         raise (type(error) if isinstance(error, CcfexpError) else RunError)(message) from error
     finally:
         workspace.tracker.finish(result)
+
+
+def record_failure(job: Job, message: str, stage: str = "unknown") -> dict[str, Any]:
+    result = {"status": "failed", **_record(job), "stage": stage, "error": message}
+    job.folder.write_result(result)
+    return result
+
+
+def _record(job: Job) -> dict[str, Any]:
+    return {
+        "kind": job.kind,
+        "config": job.config,
+        "fingerprints": asdict(job.fingerprints),
+        "versions": _versions(),
+        **job.record,
+    }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"python": platform.python_version(), **libraries}
 
 
 def _describe(error: Exception, folder: RunFolder) -> str:

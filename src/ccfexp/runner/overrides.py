@@ -60,6 +60,10 @@ def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[
         if override.startswith("~") or key.startswith("hydra") or "/" in key:
             prepared.append(override)
             continue
+        if key.startswith(("search.", "launcher.")):  # short for Hydra's own sections
+            section = "hydra.sweeper" if key.startswith("search.") else "hydra"
+            prepared.append(f"++{section}.{key}={value}")
+            continue
         if "=" not in override:
             raise SettingError(f"'{override}' is not of the form key=value. Try --help.")
         try:

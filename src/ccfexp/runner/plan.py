@@ -11,11 +11,11 @@ from ccfexp.frameworks.settings import LossSettings, TrainingSettings
 from ccfexp.runner.components import Component, locate, resolve_component, settings_of
 from ccfexp.runner.identity import (
     Fingerprints,
-    data_fingerprint,
     deciding_settings,
     digest,
     files_digest,
     package_fingerprint,
+    source_fingerprint,
 )
 from ccfexp.runner.job import Job, Workspace
 from ccfexp.runner.settings import RunSettings
@@ -93,9 +93,10 @@ def plan(config: dict[str, Any]) -> Job:
     package = package_fingerprint("models", "frameworks", "evaluation", "runner/experiment.py")
     parts = {"model": model, "framework": framework}
     code = {"package": package} | {k: files_digest(v.files) for k, v in parts.items() if v.files}
+    source_hash = source_fingerprint(files, dataset)
     fingerprints = Fingerprints(
         settings=digest([deciding_settings(config), model.cls.__name__, framework.cls.__name__]),
-        data=data_fingerprint(files, dataset, settings.data_seed),
+        data=digest([source_hash, settings.data_seed]),
         code=digest(code),
     )
     experiment = Experiment(settings, source, files, model, framework, fingerprints.data)
@@ -107,7 +108,7 @@ def plan(config: dict[str, Any]) -> Job:
         fingerprints=fingerprints,
         experiment=experiment,
         work=_work,
-        record={"code": code},
+        record={"code": code, "source": source_hash, "monitor": settings.training.monitor},
     )
 
 

@@ -46,7 +46,7 @@ class _WandbTracker(Tracker):
                 id=job.fingerprints.identity,
                 name=job.label,
                 job_type=job.kind,
-                config=flatten(job.config | {"fingerprints": asdict(job.fingerprints)}),
+                config=_flat_config(job),
             )
             self._next_epoch = self._run.step  # a resumed run has sent the earlier ones
 
@@ -80,6 +80,14 @@ class _WandbTracker(Tracker):
             yield
         except Exception as error:
             _log.warning("W&B logging failed (%s). The run folder has everything.", error)
+
+
+def _flat_config(job: "Job") -> dict[str, Any]:
+    """W&B reads a dot in a key as nesting, so the keys use slashes."""
+    flat = flatten(job.config | {"fingerprints": asdict(job.fingerprints)})
+    return {key.replace(".", "/"): value for key, value in flat.items()} | {
+        "method": " ".join(job.names)
+    }
 
 
 def _receipt(job: "Job", mode: str) -> str:

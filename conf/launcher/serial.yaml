@@ -1,0 +1,2 @@
+# @package _global_
+# One job after another, in this process.

@@ -1,0 +1,2 @@
+# @package _global_
+# A sweep runs its grid as given.

@@ -1,0 +1,32 @@
+# @package hydra.sweeper.search
+trials: 20
+seed: 0
+space:
+  all:
+    - training.lr=tag(log,interval(0.003,0.03))
+    - training.weight_decay=tag(log,interval(0.03,1))
+  cause:
+    - framework.weight=tag(log,interval(0.0001,1))
+  ips:
+    - framework.eta=interval(0.1,1)
+    - framework.floor=choice(0.01,0.05,0.1,0.2)
+  dcf:
+    - framework.factors=choice(2,5,10,20,50)
+  dice:
+    - framework.alpha=tag(log,interval(0.001,0.5))
+    - framework.beta=tag(log,interval(0.001,0.1))
+    - framework.margin=choice(10,40)
+  macr:
+    - framework.alpha=tag(log,interval(0.001,0.1))
+    - framework.beta=tag(log,interval(0.001,0.1))
+  ccf_k1: &discrete
+    - framework.omega=tag(log,interval(0.01,1))
+    - framework.epsilon=tag(log,interval(0.01,1))
+    - framework.k=choice(20,40,60,80,101)
+  ccf_d1: *discrete
+  ccf_r1r: *discrete
+  ccf_r1n: *discrete
+  ccf_c:
+    - framework.omega=tag(log,interval(0.01,3))
+    - framework.epsilon=tag(log,interval(0.001,0.1))
+    - framework.radius=tag(log,interval(0.1,2))

@@ -1,0 +1,75 @@
+"""Each method against its model's baseline, as numbers."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyarrow import parquet
+
+from ccfexp.report.selection import Block, Cell, Seed, Setting
+from ccfexp.report.statistics import half_interval, holm, paired_p_value
+from ccfexp.runner.folder import RunFolder
+
+
+def compare(block: Block, metrics: Sequence[str]) -> pd.DataFrame:
+    """A row for each model, method and metric. Changes and tests use the seeds that both have."""
+
+    @cache
+    def per_user(folder: RunFolder) -> dict[str, np.ndarray]:
+        if block.kind != "recommendation":
+            return {}
+        with folder.reading(folder.per_user) as path:
+            file = parquet.ParquetFile(path)
+            table = file.read([name for name in metrics if name in file.schema.names])
+        return {name: table[name].to_numpy() for name in table.column_names}
+
+    def values(setting: Setting, metric: str, seeds: list[Seed]) -> np.ndarray:
+        """[seeds, users], or [seeds, 1] for a metric that is no mean over users."""
+        tables = [per_user(setting.runs[seed].folder) for seed in seeds]
+        if all(metric in table for table in tables):
+            return np.stack([table[metric] for table in tables])
+        return setting.metric(metric, seeds)[:, None]
+
+    def row(cell: Cell, metric: str) -> dict[str, Any]:
+        own, baseline = cell.chosen.metric(metric), block.baseline(cell.model)
+        change = relative = p_value = np.nan
+        if baseline is not None and baseline is not cell:
+            seeds = [seed for seed in cell.chosen.runs if seed in baseline.chosen.runs]
+            if seeds:
+                theirs = values(baseline.chosen, metric, seeds)
+                differences = values(cell.chosen, metric, seeds) - theirs
+                change = differences.mean()
+                relative = change / abs(theirs.mean()) if theirs.mean() else np.nan
+                p_value = paired_p_value(differences) if np.isfinite(change) else np.nan
+        return {
+            "model": cell.model,
+            "method": cell.method,
+            "metric": metric,
+            "seeds": len(own),
+            "mean": own.mean(),
+            "interval": half_interval(own),
+            "change": change,
+            "relative_change": relative,
+            "p": p_value,
+        }
+
+    table = pd.DataFrame([row(cell, metric) for cell in block.cells for metric in metrics])
+    table["p_holm"] = table.groupby(["model", "metric"])["p"].transform(holm)
+    return table
+
+
+def correlations(comparison: pd.DataFrame, accuracy: list[str], paradox: list[str]) -> pd.DataFrame:
+    """The paper's Table 4: over a model's frameworks, gain in accuracy against drop in paradox."""
+    rows = []
+    for model, part in comparison.groupby("model", sort=False):
+        changes = part.pivot(index="method", columns="metric", values="relative_change")
+        changes = changes[accuracy + paradox].dropna()
+        gain, drop = changes[accuracy].mean(axis=1), -changes[paradox].mean(axis=1)
+        if len(changes) >= 3 and gain.std() > 0 and drop.std() > 0:
+            r = float(np.clip(np.corrcoef(gain, drop)[0, 1], -0.999999, 0.999999))
+            reach = 1.96 / (len(changes) - 3) ** 0.5 if len(changes) > 3 else np.inf
+            low, high = np.tanh(np.arctanh(r) + np.array([-reach, reach]))
+            rows.append([model, len(changes), r, low, high])
+    return pd.DataFrame(rows, columns=["model", "frameworks", "correlation", "low", "high"])

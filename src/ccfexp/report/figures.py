@@ -1,0 +1,193 @@
+"""The recommendation report's figures: the CCF paper's Figures 1(b) and 4 to 7, and a trade-off."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ccfexp.report.document import Figure
+from ccfexp.report.selection import Block, Cell, Setting, grouped
+from ccfexp.report.statistics import half_interval
+from ccfexp.runner.identity import digest
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+_PARAMETERS = {"omega": "ω", "epsilon": "ε", "k": "k", "radius": "ε2"}
+# Distinct under the common colour-vision deficiencies; markers tell the rest apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F3C8D")
+_MARKERS = "os^Dv<>PXph"
+_PANEL = (3.0, 2.4)
+
+
+def styles(names: list[str]) -> dict[str, dict[str, Any]]:
+    others = [name for name in names if name != "original"]
+    found = {
+        name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        for i, name in enumerate(others)
+    }
+    return found | {"original": {"color": "black", "marker": "*", "markersize": 8, "zorder": 3}}
+
+
+def shared_legend(canvas: "Canvas") -> None:
+    entries = {
+        label: handle
+        for axes in canvas.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    columns = max(2, int(canvas.get_figwidth() / 1.3))
+    canvas.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def _size(rows: int, columns: int) -> tuple[float, float]:
+    return (max(4.6, _PANEL[0] * columns + 0.5), _PANEL[1] * rows + 0.7)
+
+
+def _estimate(setting: Setting, metric: str) -> tuple[float, float]:
+    values = setting.metric(metric)
+    return values.mean(), np.nan_to_num(half_interval(values))
+
+
+def parameter_figures(name: str, block: Block, metrics: list[str]) -> Iterator[Figure]:
+    for parameter, symbol in _PARAMETERS.items():
+        key = f"framework.{parameter}"
+        lines = [(cell, line) for cell in block.cells if len(line := _line(cell, key)) > 1]
+        if panels := grouped(lines, lambda pair: pair[0].method):
+            yield Figure(
+                f"{name}_{parameter}",
+                f"{block.label}: test metrics over {symbol}",
+                "Other settings are held fixed. Bars are 95% intervals over seeds, and a dotted "
+                "line is the model's Original.",
+                _size(len(metrics), len(panels)),
+                partial(_draw_parameter, block, panels, key, symbol, metrics),
+            )
+
+
+def _line(cell: Cell, key: str) -> list[Setting]:
+    """The longest run of settings that differ in `key` alone; the best on validation of those."""
+    lines = grouped(
+        (setting for setting in cell.settings if key in setting.values),
+        lambda setting: digest(setting.values | {key: None}),
+    )
+
+    def merit(line: list[Setting]) -> tuple[int, float]:
+        return len(line), max(setting.validation(cell.monitor) for setting in line)
+
+    return sorted(max(lines.values(), key=merit, default=[]), key=lambda s: s.values[key])
+
+
+def _draw_parameter(
+    block: Block,
+    panels: dict[str, list[tuple[Cell, list[Setting]]]],
+    key: str,
+    symbol: str,
+    metrics: list[str],
+    canvas: "Canvas",
+) -> None:
+    grid = canvas.subplots(len(metrics), len(panels), squeeze=False, sharex="col", sharey="row")
+    style = styles(list(block.by_model()))
+    for column, (method, lines) in zip(grid.T, panels.items(), strict=True):
+        # Evenly spaced, since sweeps are geometric and often include 0.
+        ticks = sorted({setting.values[key] for _, line in lines for setting in line})
+        for axes, metric in zip(column, metrics, strict=True):
+            for cell, line in lines:
+                means, reaches = zip(*(_estimate(setting, metric) for setting in line), strict=True)
+                places = [ticks.index(setting.values[key]) for setting in line]
+                axes.errorbar(
+                    places,
+                    means,
+                    reaches,
+                    label=cell.model,
+                    capsize=2,
+                    elinewidth=0.8,
+                    **style[cell.model],
+                )
+                if baseline := block.baseline(cell.model):
+                    level = baseline.chosen.metric(metric).mean()
+                    axes.axhline(
+                        level, color=style[cell.model]["color"], linestyle=":", linewidth=1
+                    )
+        column[0].set_title(method)
+        column[-1].set_xticks(range(len(ticks)), [f"{tick:g}" for tick in ticks])
+        column[-1].set_xlabel(symbol)
+    for axes, metric in zip(grid[:, 0], metrics, strict=True):
+        axes.set_ylabel(metric)
+    shared_legend(canvas)
+
+
+def paradox_figure(name: str, block: Block, attribute: str, curves: pd.DataFrame) -> Figure:
+    return Figure(
+        name,
+        f"{block.label}: paradox by {attribute} over K",
+        "Means over seeds. Above, the dashed line is the first method's null. Below, each method's "
+        "own null is subtracted.",
+        _size(2, len(block.by_model())),
+        partial(_draw_paradox, block, curves[curves["attribute"] == attribute]),
+    )
+
+
+def read_curves(block: Block) -> pd.DataFrame:
+    """The chosen settings' paradox curves, averaged over seeds."""
+    curves = []
+    for cell in block.cells:
+        for run in cell.chosen.runs.values():
+            with run.folder.reading(run.folder.paradox_curve) as path:
+                curves.append(pd.read_parquet(path).assign(model=cell.model, method=cell.method))
+    keys = ["model", "method", "attribute", "k"]
+    return pd.concat(curves).groupby(keys, sort=False).mean().reset_index()
+
+
+def _draw_paradox(block: Block, curves: pd.DataFrame, canvas: "Canvas") -> None:
+    grid = canvas.subplots(2, len(block.by_model()), squeeze=False, sharex=True, sharey="row")
+    style = styles(list(curves["method"].unique()))
+    for (top, bottom), (model, of_model) in zip(
+        grid.T, curves.groupby("model", sort=False), strict=True
+    ):
+        for position, (method, curve) in enumerate(of_model.groupby("method", sort=False)):
+            top.plot(curve["k"], curve["paradox"] * 100, label=method, linewidth=1, **style[method])
+            bottom.plot(curve["k"], curve["paradox_excess"] * 100, linewidth=1, **style[method])
+            if not position:
+                top.plot(curve["k"], curve["paradox_null"] * 100, "--", color="grey", label="null")
+        bottom.axhline(0, color="grey", linewidth=0.6)
+        top.set_title(model)
+        bottom.set_xlabel("list length K")
+    grid[0, 0].set_ylabel("paradox (% of pairs)")
+    grid[1, 0].set_ylabel("excess over null (points)")
+    shared_legend(canvas)
+
+
+def tradeoff_figure(name: str, block: Block, accuracy: str, paradox: list[str]) -> Figure:
+    return Figure(
+        name,
+        f"{block.label}: accuracy against paradox",
+        "Each method's chosen setting, with 95% intervals over seeds. Lower right is better.",
+        _size(len(paradox), len(block.by_model())),
+        partial(_draw_tradeoff, block, accuracy, paradox),
+    )
+
+
+def _draw_tradeoff(block: Block, accuracy: str, paradox: list[str], canvas: "Canvas") -> None:
+    models = block.by_model()
+    grid = canvas.subplots(len(paradox), len(models), squeeze=False, sharex="col")
+    style = styles(list(dict.fromkeys(cell.method for cell in block.cells)))
+    for column, (model, cells) in zip(grid.T, models.items(), strict=True):
+        for axes, metric in zip(column, paradox, strict=True):
+            for cell in cells:
+                _point(axes, cell, accuracy, metric, style[cell.method])
+            axes.locator_params(axis="x", nbins=4)
+        column[0].set_title(model)
+        column[-1].set_xlabel(accuracy)
+    for axes, metric in zip(grid[:, 0], paradox, strict=True):
+        axes.set_ylabel(metric)
+    shared_legend(canvas)
+
+
+def _point(axes: "Axes", cell: Cell, across: str, up: str, style: dict[str, Any]) -> None:
+    (x, x_reach), (y, y_reach) = (_estimate(cell.chosen, key) for key in (across, up))
+    axes.errorbar(
+        x, y, y_reach, x_reach, ecolor=style["color"], elinewidth=0.7, alpha=0.35, fmt="none"
+    )
+    axes.plot(x, y, linestyle="none", label=cell.method, **style)

@@ -1,0 +1,91 @@
+"""The report's tables."""
+
+import numpy as np
+import pandas as pd
+
+from ccfexp.report.document import Cell, Table
+from ccfexp.report.selection import Block
+
+_LOWER_IS_BETTER = ("paradox/", "paradox_excess/", "reversal/", "simpson/", "regret")
+_NO_BETTER = (
+    "paradox_null/",
+    "paradox_coverage",
+    "coverage@",
+    "popularity@",
+    "resource_use",
+    "shown",
+)
+_NEAR_ZERO = ("paradox_excess/", "gain")  # a relative change would be meaningless
+
+
+def comparison_table(
+    name: str, title: str, caption: str, comparison: pd.DataFrame, metrics: list[str]
+) -> Table:
+    data = comparison[comparison["metric"].isin(metrics)]
+    rows = []
+    for model, of_model in data.groupby("model", sort=False):
+        means = of_model.groupby("metric")["mean"]
+        best = {
+            m: means.min()[m] if m.startswith(_LOWER_IS_BETTER) else means.max()[m] for m in metrics
+        }
+        rivals = of_model["method"].nunique() > 1
+        for method, of_method in of_model.groupby("method", sort=False):
+            cells = {
+                row.metric: _cell(row, rivals and row.mean == best[row.metric])
+                for row in of_method.itertuples()
+            }
+            seeds = int(of_method["seeds"].iloc[0])
+            rows.append([model, method, seeds, *(cells[metric] for metric in metrics)])
+    return Table(name, title, caption, ["model", "method", "seeds", *metrics], rows, 2, data)
+
+
+def _cell(row: pd.Series, best: bool) -> Cell:
+    if np.isnan(row.mean):
+        return Cell("")
+    details = [] if np.isnan(row.interval) else [f"±{row.interval:.4f}"]
+    if not np.isnan(row.change):
+        absolute = row.metric.startswith(_NEAR_ZERO) or np.isnan(row.relative_change)
+        change = f"{row.change:+.4f}" if absolute else f"{row.relative_change:+.1%}"
+        details.append(f"({change}{'*' if row.p_holm < 0.05 else ''})")
+    return Cell(
+        f"{row.mean:.4f}", " ".join(details), best and not row.metric.startswith(_NO_BETTER)
+    )
+
+
+def correlation_table(name: str, label: str, data: pd.DataFrame) -> Table:
+    rows = [
+        [row.model, row.frameworks, f"{row.correlation:.2f}", f"{row.low:.2f} to {row.high:.2f}"]
+        for row in data.itertuples()
+    ]
+    return Table(
+        name,
+        f"{label}: accuracy gain against paradox drop",
+        "Pearson correlation over a model's frameworks, as in the CCF paper's Table 4.",
+        ["model", "frameworks", "correlation", "95% interval"],
+        rows,
+        data=data,
+    )
+
+
+def settings_table(name: str, block: Block) -> Table:
+    """Each cell's method settings, and whatever else differs among the model's runs."""
+    rows = []
+    for cells in block.by_model().values():
+        tried = [setting.values for cell in cells for setting in cell.settings]
+        for cell in cells:
+            shown = [
+                f"{key.removeprefix('framework.').removeprefix('objective.')}={value}"
+                for key, value in cell.chosen.values.items()
+                if key not in ("framework.name", "objective.name", "framework.rule")
+                and any(other.get(key) != value for other in tried)
+            ]
+            validation = cell.chosen.validation(cell.monitor)
+            rows.append([cell.model, cell.method, " ".join(shown), len(cell.settings), validation])
+    return Table(
+        name,
+        f"{block.label}: chosen settings",
+        "Among the settings with the most seeds, the one with the best validation mean.",
+        ["model", "method", "setting", "tried", f"validation {block.cells[0].monitor}"],
+        rows,
+        labels=3,
+    )

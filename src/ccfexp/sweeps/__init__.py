@@ -1,0 +1,1 @@
+"""Sweeps and searches that survive being killed."""
