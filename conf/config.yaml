@@ -34,7 +34,7 @@ training:
   init_std: null
   average_weights: true
   monitor: ndcg@10
-  patience: 4
+  patience: 5
 
 evaluation:
   cutoffs: [1, 5, 10, 20]

@@ -7,4 +7,4 @@ model:
   dropout: 0.2
 training:
   lr: 0.02
-  weight_decay: 0.3
+  weight_decay: 0.45

@@ -30,3 +30,15 @@ space:
     - framework.omega=tag(log,interval(0.01,3))
     - framework.epsilon=tag(log,interval(0.001,0.1))
     - framework.radius=tag(log,interval(0.1,2))
+  naive:
+    - &alpha utility.alpha=tag(log,interval(0.25,8))
+  causal_logic:
+    - *alpha
+    - objective.bonus=tag(log,interval(0.25,8))
+    - objective.member_share=choice(0.1,0.2,0.3,0.5)
+  causal_logic_paper:
+    - *alpha
+    - objective.bonus=tag(log,interval(0.25,8))
+  unit_selection:
+    - *alpha
+    - objective.bound=choice(midpoint,lower)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ccfexp.data.batches import Batch, TrainingData
 from ccfexp.data.history import History
+from ccfexp.data.loader import Loader
 from ccfexp.data.sampling import torch_stream
 from ccfexp.evaluation.evaluator import Scorer
 from ccfexp.evaluation.split import SplitEvaluation
@@ -131,8 +132,8 @@ class Framework(LightningModule):
             torch_stream(self._seed, "batches", epoch, device=self.device),
         )
 
-    def train_dataloader(self) -> "_Epochs":
-        return _Epochs(self, -(-len(self.data) // self._batch_size))
+    def train_dataloader(self) -> Loader:
+        return Loader(-(-len(self.data) // self._batch_size), self.epoch_batches)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self.objective(batch)
@@ -166,20 +167,6 @@ class Framework(LightningModule):
         ]
         optimizer = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
         return optimizer(groups, lr=settings.lr, fused=True)
-
-
-class _Epochs:
-    """Stands in for a DataLoader: the batches are slices of tensors already on the device."""
-
-    def __init__(self, framework: Framework, steps: int) -> None:
-        self._framework = framework
-        self._steps = steps
-
-    def __len__(self) -> int:
-        return self._steps
-
-    def __iter__(self) -> Iterator[Batch]:
-        return self._framework.epoch_batches()
 
 
 @torch.no_grad()

@@ -29,7 +29,7 @@ class TrainingSettings:
     init_std: Positive | None = None  # redraws embeddings and linear layers from N(0, std)
     average_weights: bool = True
     monitor: str = "ndcg@10"
-    patience: PositiveInt | None = 4
+    patience: PositiveInt | None = 5
 
     def rows_per_batch(self, n_targets: int, table_rows: int) -> int:
         if self.batch_size is not None:

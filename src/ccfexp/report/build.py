@@ -8,13 +8,10 @@ from ccfexp.report import figures, tables
 from ccfexp.report.collect import Collection
 from ccfexp.report.comparison import compare, correlations
 from ccfexp.report.document import Document, Figure, Table
+from ccfexp.report.gating import gating_parts
 from ccfexp.report.selection import Block, Cell, make_blocks
 
 _MOST_PROBLEMS = 30
-CAPTION = (
-    "Test means ± 95% intervals over seeds; in brackets, the change against the {baseline}. "
-    "A star marks p < 0.05 in a paired test, Holm-corrected over a model's methods."
-)
 
 
 def build_report(collection: Collection, pool_data_seeds: bool = False) -> Document:
@@ -54,7 +51,6 @@ def _recommendation_parts(name: str, block: Block) -> Iterator[Table | Figure]:
     wider += [key for key in test if key.startswith(("truth/ndcg", "coverage@", "popularity@"))]
     context = [*excess, "paradox_coverage"] if attributes else []
     comparison = compare(block, accuracy + paradox + context + wider)
-    caption = CAPTION.format(baseline="Original")
 
     for suffix, title, metrics in (
         ("results", "results", accuracy + paradox),
@@ -63,7 +59,7 @@ def _recommendation_parts(name: str, block: Block) -> Iterator[Table | Figure]:
     ):
         if metrics:
             yield tables.comparison_table(
-                f"{name}_{suffix}", f"{block.label}: {title}", caption, comparison, metrics
+                f"{name}_{suffix}", f"{block.label}: {title}", "Original", comparison, metrics
             )
     yield from figures.parameter_figures(name, block, accuracy[:1] + paradox[:1] + excess[:1])
     if not attributes:
@@ -115,4 +111,4 @@ def _unlike_baseline(block: Block, cell: Cell) -> list[str]:
     ]
 
 
-_PARTS = {"recommendation": _recommendation_parts}
+_PARTS = {"recommendation": _recommendation_parts, "gating": gating_parts}

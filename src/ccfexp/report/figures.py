@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.report.document import Figure
-from ccfexp.report.selection import Block, Cell, Setting, grouped
+from ccfexp.report.selection import BASELINES, Block, Cell, Setting, grouped
 from ccfexp.report.statistics import half_interval
 from ccfexp.runner.identity import digest
 
@@ -24,12 +24,13 @@ _PANEL = (3.0, 2.4)
 
 
 def styles(names: list[str]) -> dict[str, dict[str, Any]]:
-    others = [name for name in names if name != "original"]
+    others = [name for name in names if name not in BASELINES]
     found = {
         name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
         for i, name in enumerate(others)
     }
-    return found | {"original": {"color": "black", "marker": "*", "markersize": 8, "zorder": 3}}
+    baseline = {"color": "black", "marker": "*", "markersize": 8, "zorder": 3}
+    return found | dict.fromkeys(BASELINES, baseline)
 
 
 def shared_legend(canvas: "Canvas") -> None:

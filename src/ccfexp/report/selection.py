@@ -35,7 +35,9 @@ class Setting:
         return np.array([self.runs[seed].result["test"].get(key, np.nan) for seed in chosen])
 
     def validation(self, monitor: str) -> float:
-        return float(np.mean([run.result["valid"][monitor] for run in self.runs.values()]))
+        return float(
+            np.mean([run.result["valid"].get(monitor, -np.inf) for run in self.runs.values()])
+        )
 
 
 @dataclass
@@ -100,6 +102,7 @@ def make_blocks(records: Sequence[Record], pool_data_seeds: bool = False) -> lis
         namesakes = [other for other in groups if other[:2] == key[:2]]
         differences = [key[i] for i in range(2, 6) if len({other[i] for other in namesakes}) > 1]
         label = f"{key[1]} ({', '.join(differences)})" if differences else key[1]
+        label = f"gating on {label}" if key[0] == "gating" else label
         blocks.append(Block(label, key[0], _cells(groups[key])))
     return blocks
 

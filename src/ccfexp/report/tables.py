@@ -6,20 +6,20 @@ import pandas as pd
 from ccfexp.report.document import Cell, Table
 from ccfexp.report.selection import Block
 
-_LOWER_IS_BETTER = ("paradox/", "paradox_excess/", "reversal/", "simpson/", "regret")
+_LOWER_IS_BETTER = ("paradox/", "paradox_excess/", "reversal/", "simpson/", "truth/regret")
 _NO_BETTER = (
     "paradox_null/",
     "paradox_coverage",
     "coverage@",
     "popularity@",
     "resource_use",
-    "shown",
+    "truth/shown/",
 )
-_NEAR_ZERO = ("paradox_excess/", "gain")  # a relative change would be meaningless
+_NEAR_ZERO = ("paradox_excess/",)  # a relative change would be meaningless
 
 
 def comparison_table(
-    name: str, title: str, caption: str, comparison: pd.DataFrame, metrics: list[str]
+    name: str, title: str, baseline: str, comparison: pd.DataFrame, metrics: list[str]
 ) -> Table:
     data = comparison[comparison["metric"].isin(metrics)]
     rows = []
@@ -36,6 +36,10 @@ def comparison_table(
             }
             seeds = int(of_method["seeds"].iloc[0])
             rows.append([model, method, seeds, *(cells[metric] for metric in metrics)])
+    caption = (
+        f"Test means ± 95% intervals over seeds; in brackets, the change against the {baseline}. "
+        "A star marks p < 0.05 in a paired test, Holm-corrected over a model's methods."
+    )
     return Table(name, title, caption, ["model", "method", "seeds", *metrics], rows, 2, data)
 
 

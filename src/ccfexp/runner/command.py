@@ -52,7 +52,7 @@ class Command:
     def named_groups(self) -> list[str]:
         """The choices that a job's label already shows."""
         names = ("dataset", "model", self.method)
-        return [*names, *(f"{self.groups.get(name)}@{name}" for name in names)]
+        return [*names, *(f"{self.groups.get(name)}@_global_" for name in names)]
 
     def _task(self, config: DictConfig) -> None:
         with short_errors(), hydra_errors():  # Hydra would add a line of its own

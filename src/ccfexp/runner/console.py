@@ -15,25 +15,23 @@ PARADOX_HEADER = ("share of item pairs", "value", "null", "excess")
 
 
 class _Handler(logging.Handler):
+    """Shows each message once, since the runs of one command share most of theirs."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.once = False
         self._shown: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self.once:
-            if record.getMessage() in self._shown:
-                return
-            self._shown.add(record.getMessage())
+        if record.getMessage() in self._shown:
+            return
+        self._shown.add(record.getMessage())
         messages.print(record.getMessage(), style="yellow" if record.levelno > logging.INFO else "")
 
 
 _handler = _Handler()
 
 
-def show_log(level: int = logging.INFO, once: bool = False) -> None:
-    """`once` shows each message a single time, since a sweep's jobs share most of theirs."""
-    _handler.once = once
+def show_log(level: int = logging.INFO) -> None:
     logger = logging.getLogger("ccfexp")
     _handler.setLevel(level)
     logger.addHandler(_handler)

@@ -16,6 +16,7 @@ from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
+from ccfexp.data.loader import Loader
 from ccfexp.errors import SettingError
 from ccfexp.files import atomic_path
 from ccfexp.runner.epochs import EpochKeeper
@@ -98,10 +99,10 @@ class Fitting:
             if learns:
                 resume_point = folder.resume_point if folder.resume_point.exists() else None
                 self._trainer.fit(
-                    module, val_dataloaders=_Only(valid_split), ckpt_path=resume_point
+                    module, val_dataloaders=Loader.of(valid_split), ckpt_path=resume_point
                 )
             if not keeper.progress.best_epoch:
-                self._trainer.validate(module, _Only(valid_split), verbose=False)
+                self._trainer.validate(module, Loader.of(valid_split), verbose=False)
                 keeper.keep(module, len(keeper.progress.rows))
         folder.write_epochs(
             keeper.progress.rows
@@ -115,7 +116,7 @@ class Fitting:
         self._workspace.stage = "testing"
         started = time.perf_counter()
         with _interruptible():
-            self._trainer.test(module, _Only(test_split), verbose=False)
+            self._trainer.test(module, Loader.of(test_split), verbose=False)
         self._test_seconds = time.perf_counter() - started
         return self._keeper.latest
 
@@ -132,19 +133,6 @@ class Fitting:
             },
             "threads": torch.get_num_threads(),
         }
-
-
-class _Only:
-    """A loader of one batch. Lightning would take a list for several loaders."""
-
-    def __init__(self, batch: Any) -> None:
-        self._batch = batch
-
-    def __len__(self) -> int:
-        return 1
-
-    def __iter__(self) -> Iterator[Any]:
-        yield self._batch
 
 
 class _AtomicCheckpoints(TorchCheckpointIO):

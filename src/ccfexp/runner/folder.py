@@ -62,9 +62,23 @@ class RunFolder:
         """Changes each time that work on the run starts."""
         return self.config.stat().st_mtime_ns if self.config.exists() else None
 
+    @property
+    def cost_curve(self) -> Path:
+        return self / "cost_curve.csv"
+
+    @property
+    def encoder(self) -> Path:
+        return self / "features.json"
+
     def tables(self) -> list[Path]:
         """The files that an export must not replace."""
-        return [self.epoch_metrics, self.per_user, self.paradox_curve, self.decisions]
+        return [
+            self.epoch_metrics,
+            self.per_user,
+            self.paradox_curve,
+            self.decisions,
+            self.cost_curve,
+        ]
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[Path]:

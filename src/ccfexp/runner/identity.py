@@ -21,6 +21,7 @@ _INCIDENTAL = {
     "evaluation.batch_size",
     "model._target_",
     "framework._target_",
+    "objective._target_",
 }
 _LARGE_FILE = 10_000_000
 _SHARED_CODE = ("seeds.py", "data", "runner/fit.py", "runner/epochs.py", "runner/averaging.py")

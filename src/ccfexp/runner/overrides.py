@@ -77,7 +77,7 @@ def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[
             choices = parsed.sweep_string_iterator() if parsed.is_choice_sweep() else [value]
             for choice in choices:
                 _check_choice(key, choice.strip("'\""), options_of(groups[key]), keys)
-            target = key if groups[key] == key else f"{groups[key]}@{key}"
+            target = key if groups[key] == key else f"{groups[key]}@_global_"
             prepared.append(f"{target}={value}")
         else:
             prepared.append(f"++{key}={value}")

@@ -8,16 +8,9 @@ from ccfexp.data.source import Source
 from ccfexp.errors import SettingError
 from ccfexp.evaluation.settings import EvaluationSettings
 from ccfexp.frameworks.settings import LossSettings, TrainingSettings
-from ccfexp.runner.components import Component, locate, resolve_component, settings_of
-from ccfexp.runner.identity import (
-    Fingerprints,
-    deciding_settings,
-    digest,
-    files_digest,
-    package_fingerprint,
-    source_fingerprint,
-)
+from ccfexp.runner.components import Component, resolve_component
 from ccfexp.runner.job import Job, Workspace
+from ccfexp.runner.planning import check_source, make_job
 from ccfexp.runner.settings import RunSettings
 from ccfexp.runner.validation import check_fields
 
@@ -42,22 +35,10 @@ class Experiment:
     files: dict[str, Path]
     model: Component
     framework: Component
-    data_fingerprint: str
 
     def original_job(self) -> Job:
         """The same experiment without its framework."""
         return plan(asdict(replace(self.settings, framework=ORIGINAL)))
-
-
-def check_source(section: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """A `dataset` section as its source object, and with every default filled in."""
-    cls = locate(section["_target_"], "dataset")
-    source: Any = check_fields(cls, settings_of(section), "dataset", f"dataset={section['name']}")
-    settings = {
-        key: str(Path(value).expanduser().resolve()) if value and key.endswith("path") else value
-        for key, value in asdict(source).items()
-    }
-    return source, {"name": str(section["name"]), "_target_": section["_target_"], **settings}
 
 
 def resolve_method(config: dict[str, Any]) -> tuple[Component, Component]:
@@ -88,27 +69,15 @@ def plan(config: dict[str, Any]) -> Job:
     settings = replace(
         settings, dataset=dataset, model=model.config(), framework=framework.config()
     )
-    config = asdict(settings)
-
-    package = package_fingerprint("models", "frameworks", "evaluation", "runner/experiment.py")
-    parts = {"model": model, "framework": framework}
-    code = {"package": package} | {k: files_digest(v.files) for k, v in parts.items() if v.files}
-    source_hash = source_fingerprint(files, dataset)
-    fingerprints = Fingerprints(
-        settings=digest([deciding_settings(config), model.cls.__name__, framework.cls.__name__]),
-        data=digest([source_hash, settings.data_seed]),
-        code=digest(code),
-    )
-    experiment = Experiment(settings, source, files, model, framework, fingerprints.data)
-    return Job(
-        kind=KIND,
-        names=(dataset["name"], model.name, framework.name),
-        config=config,
-        settings=settings,
-        fingerprints=fingerprints,
-        experiment=experiment,
+    return make_job(
+        KIND,
+        settings,
+        files,
+        components={"model": model, "framework": framework},
+        code=("models", "frameworks", "evaluation", "runner/experiment.py"),
+        monitor=settings.training.monitor,
+        experiment=Experiment(settings, source, files, model, framework),
         work=_work,
-        record={"code": code, "source": source_hash, "monitor": settings.training.monitor},
     )
 
 

@@ -71,7 +71,12 @@ class Planner:
     def _without_foreign_keys(self, axes: dict[str, list[str]]) -> list[tuple[str, ...]]:
         """Drop a method's key from the jobs that lack it, if another swept method has it."""
         section = self.command.method
-        choosing = [key for key in axes if key in (section, f"{section}._target_")]
+        choosing = [
+            key
+            for key in axes
+            if key.startswith(f"{self.command.groups[section]}@")
+            or key in (section, f"{section}._target_")
+        ]
         keys_of = {}
         for choice in product(*(axes[key] for key in choosing)):
             others = [values[0] for key, values in axes.items() if key not in choosing]

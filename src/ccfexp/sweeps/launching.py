@@ -99,7 +99,7 @@ def _run_one(
 ) -> str | None:
     """What a launcher runs, perhaps on another machine. Returns the error, if there is one."""
     engines.restore_environment(environment)
-    show_log(logging.INFO if serial else logging.WARNING, once=True)
+    show_log(logging.INFO if serial else logging.WARNING)
     label = "A job"
     try:
         job = command.plan(plain_config(config))

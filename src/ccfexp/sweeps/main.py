@@ -1,7 +1,6 @@
 """One `-m` command, from its arguments to its summary."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ccfexp.errors import RunError
 from ccfexp.files import write_text
-from ccfexp.runner.console import messages, print_table, results, show_log
+from ccfexp.runner.console import messages, print_table, results
 from ccfexp.runner.identity import digest
 from ccfexp.runner.overrides import as_override, prepare_overrides
 from ccfexp.runner.validation import check_fields
@@ -42,7 +41,6 @@ def sweep(context: HydraContext, master: DictConfig, arguments: Sequence[str]) -
     }
     defaults = [f"++{as_override(key, value)}" for key, value in shared.items()]
 
-    show_log(logging.INFO, once=True)
     planner = Planner(command, context, master)
     entries = planner.grid([*defaults, *arguments])
     launching = Launching(command, context, master)

@@ -31,6 +31,14 @@ class Role:
     def named(self, chosen: ColumnName, setting: str) -> "Role":
         return replace(self, chosen=chosen, setting=setting, required=self.required or bool(chosen))
 
+    def preferring(self, name: ColumnName) -> "Role":
+        """For a second table, which may or may not use the name that was given for the first."""
+        if not name:
+            return replace(self, chosen=name)
+        return replace(
+            self, chosen=None, usual=(name_key(name),), last_resort=self.usual + self.last_resort
+        )
+
     def matches(self, header: Sequence[str]) -> list[int]:
         if self.chosen is False:
             return []
@@ -86,8 +94,8 @@ def find_columns(header: Sequence[str], roles: Sequence[Role], source: str) -> d
         elif role.required:
             wanted = f"column '{role.chosen}'" if role.chosen else f"{role.name} column"
             shown = [name[:40] for name in header[:30]]
+            advice = f" Name the column with {role.setting}=NAME, or add a header row."
             raise DataError(
-                f"{source} has no {wanted}; its header reads {shown}. Name the column with "
-                f"{role.setting}=NAME, or add a header row."
+                f"{source} has no {wanted}; its header reads {shown}.{advice * bool(role.setting)}"
             )
     return positions

@@ -54,10 +54,7 @@ class LogReader:
         cuts: Cuts,
     ) -> tuple[pd.DataFrame, Cuts]:
         """The attributes by user id, and the cut points of the numeric ones."""
-        # A name given for the log's user column need not be the one that this table uses.
-        given = (name_key(self.columns.user),) if self.columns.user else ()
-        usual = (*USER.usual, "id") if given else ("id",)
-        role = replace(self.role(USER), chosen=None, usual=given or USER.usual, last_resort=usual)
+        role = replace(self.role(USER), last_resort=("id",)).preferring(self.columns.user)
         table = Table(source, [role], self.spelling, self.section, self.notes)
         table.describe()
         table.drop_without("user")

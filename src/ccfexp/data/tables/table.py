@@ -21,6 +21,7 @@ from ccfexp.errors import DataError, SettingError
 
 TableSource: TypeAlias = str | Path | pd.DataFrame
 _NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_YES, _NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 _ROUNDED = r"\d[.,]\d{1,5}E\+(?:0[89]|[1-9]\d)"  # what a spreadsheet leaves of a long number
 _TEXT = pd.StringDtype("pyarrow")
 
@@ -120,6 +121,13 @@ class Table:
             refuse(column, missing & (not missing_ok), "is no value, and every row needs one.")
             refuse(column, np.isinf(values), "is not a finite number.")
         return values
+
+    def flags(self, position: int) -> np.ndarray:
+        text = self.text(position)
+        values = text.str.lower().str.replace(r"[.,]0+$", "", regex=True)
+        with self.blaming(position):
+            refuse(text, ~values.isin(_YES + _NO), "is not binary; use 0 and 1, or yes and no.")
+        return np.array(values.isin(_YES), bool)
 
     def times(self, position: int) -> pd.Series:
         column = self.cells[position]

@@ -1,0 +1,1 @@
+"""Measurements for the docs. Run one with `python -m benchmarks.NAME`."""

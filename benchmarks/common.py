@@ -1,0 +1,65 @@
+"""What the benchmarks share. They use only local data: set CCFEXP_DATA_DIR or run the sets once."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from ccfexp.report.document import Table
+from ccfexp.report.markdown import table_source
+from ccfexp.runner.command import Command
+from ccfexp.runner.job import Job, Outcome, run_job
+from ccfexp.runner.recommendation import COMMAND
+
+PEERS = Path(__file__).parent / "peers"
+PEER_PYTHON = os.environ.get("PEER_PYTHON", ".venv-peers/bin/python")
+
+
+def plan(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Job:
+    quiet = [f"runs_dir={runs_dir}", "trainer.enable_progress_bar=false"]
+    return command.plan(command.compose([*quiet, *settings]))
+
+
+def run(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Outcome:
+    return run_job(plan(runs_dir, *settings, command=command))
+
+
+def peer(script: str, folder: Path, *arguments: object) -> Any:
+    """Run one of peers/ in the peers' environment; its last line of output is JSON."""
+    line = [str(Path(PEER_PYTHON).absolute()), str(PEERS / script), *map(str, arguments)]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{script} failed:\n{done.stderr[-2000:]}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def timed_command(
+    module: str, *arguments: object, folder: Path, fails: bool = False
+) -> tuple[float, float]:
+    """Seconds and peak gigabytes of a whole process."""
+    started = time.perf_counter()
+    with (folder / "output.txt").open("w") as output:
+        line = [sys.executable, "-m", module, *map(str, arguments)]
+        process = subprocess.Popen(line, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+    if bool(status) != fails:
+        raise RuntimeError((folder / "output.txt").read_text()[-2000:])
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+
+
+def spread(values: Sequence[float], unit: str = "", digits: int = 2) -> str:
+    """The median, and the range if there is more than one value."""
+    middle, low, high = (
+        f"{value:,.{digits}f}" for value in (median(values), min(values), max(values))
+    )
+    return f"{middle}{unit} ({low} to {high})" if len(values) > 1 else f"{middle}{unit}"
+
+
+def show(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    print(f"\n{table_source(Table('', '', '', header, rows))}\n", flush=True)

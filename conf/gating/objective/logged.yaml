@@ -1,0 +1,3 @@
+objective:
+  name: logged
+  _target_: ccfexp.gating.objectives.LoggedRule

@@ -1,0 +1,3 @@
+objective:
+  name: naive
+  _target_: ccfexp.gating.objectives.Naive

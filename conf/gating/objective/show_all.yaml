@@ -1,0 +1,3 @@
+objective:
+  name: show_all
+  _target_: ccfexp.gating.objectives.ShowAll

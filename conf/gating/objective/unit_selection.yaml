@@ -1,0 +1,4 @@
+objective:
+  name: unit_selection
+  _target_: ccfexp.gating.objectives.UnitSelection
+  bound: midpoint

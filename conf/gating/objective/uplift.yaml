@@ -1,0 +1,3 @@
+objective:
+  name: uplift
+  _target_: ccfexp.gating.objectives.Uplift

@@ -1,0 +1,48 @@
+"""Decide whom to show among new users, with a finished gating run.
+
+python -m ccfexp.gating.decide run=RUN_FOLDER users=new_users.csv budget=0.3 out=decisions.csv
+
+users         a table with the run's features, and perhaps an id and a cost
+budget        a share of the cost of showing everyone (the run's own)
+out           a .csv, .csv.gz or .parquet file (standard output)
+spreadsheet   put an apostrophe before ids that a spreadsheet would run as formulas (false)
+encoding, decimal
+"""
+
+from dataclasses import dataclass
+
+from ccfexp.constraints import UnitInterval
+from ccfexp.data.tables.settings import Spelling
+from ccfexp.exports import check_destination, write_parts
+from ccfexp.runner.arguments import parse_arguments
+from ccfexp.runner.console import messages
+from ccfexp.runner.exits import short_errors
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Settings(Spelling):
+    run: str
+    users: str
+    budget: UnitInterval | None = None
+    out: str | None = None
+    spreadsheet: bool = False
+
+
+def main() -> None:
+    with short_errors():
+        settings = parse_arguments(_Settings, __doc__)
+        from ccfexp.gating.finished import GatingRun
+
+        run = GatingRun(settings.run)
+        log = run.result["config"]["dataset"].get("path")
+        out = check_destination(settings.out, settings.users, log, *run.folder.tables())
+        decisions = run.decide(settings.users, settings.budget, settings)
+        write_parts([decisions], out, settings.spreadsheet)
+        if out:
+            messages.print(
+                f"Showing {decisions['decision'].sum():,} of {len(decisions):,} users: {out}"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""A finished gating run, opened from its folder."""
+
+import json
+import logging
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from ccfexp.data.tables.columns import Role
+from ccfexp.data.tables.settings import Spelling
+from ccfexp.data.tables.table import Table, TableSource
+from ccfexp.errors import SettingError
+from ccfexp.gating.estimates import Estimates
+from ccfexp.gating.features import Encoder, read_features
+from ccfexp.gating.gate import Gate
+from ccfexp.gating.objectives import Naive
+from ccfexp.gating.plan import KIND
+from ccfexp.gating.policy import decision_table, spent_by_turn
+from ccfexp.gating.settings import GatingSettings
+from ccfexp.gating.sources.file import COST, ID, read_cost, read_ids
+from ccfexp.runner.components import resolve_component
+from ccfexp.runner.folder import RunFolder
+from ccfexp.runner.validation import check_fields
+
+_log = logging.getLogger(__name__)
+
+
+class GatingRun:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = RunFolder(Path(folder).expanduser().resolve())
+        self.result: dict[str, Any] = self.folder.finished_result(KIND)
+        with self.folder.reading(self.folder.encoder) as path:
+            self._encoder = Encoder(**json.loads(path.read_text("utf-8")))
+
+    @cached_property
+    def gate(self) -> Gate:
+        settings = check_fields(GatingSettings, self.result["config"])
+        objective = resolve_component(settings.objective, "objective", Naive).build(settings)
+        with torch.random.fork_rng(devices=[]):
+            gate = Gate(self._encoder.width, objective)
+        with self.folder.reading(self.folder.best_weights) as path:
+            gate.load_state_dict(torch.load(path, weights_only=True))
+        return gate.eval()
+
+    def decide(
+        self, users: TableSource, budget: float | None = None, spelling: Spelling | None = None
+    ) -> pd.DataFrame:
+        """Score new users, and show the best until `budget`, a share of their total cost, is spent.
+
+        The table needs the run's features. Without a cost column, every user costs the same.
+        """
+        if budget is not None and not 0 < budget <= 1:
+            raise SettingError(f"budget={budget} must be above 0 and at most 1.")
+        encoder, columns = self._encoder, self.result["config"]["dataset"].get("columns", {})
+        names = [*encoder.numbers, *encoder.categories]
+        notes: list[str] = []
+        roles = [role.preferring(columns.get(role.name)) for role in (ID, COST)]
+        roles += [Role(f"feature {name}", ()).named(name, "") for name in names]
+        table = Table(users, roles, spelling or Spelling(), "", notes)
+        table.positions = {k: v for k, v in table.positions.items() if k in (ID.name, COST.name)}
+        ids = read_ids(table)
+        features = torch.as_tensor(encoder.encode(read_features(table, names, encoder.numbers)))
+        if COST.name not in table.positions:
+            notes.append("There is no cost column, so the budget is a share of the users.")
+        for note in notes:
+            _log.info("%s", note)
+
+        estimates = Estimates.of(self.gate.estimator.predict(features))
+        scores = self.gate.scores(features, estimates)
+        shown = spent_by_turn(scores, read_cost(table)) <= (budget or self.result["budget"])
+        return decision_table(ids, scores, shown, estimates, self.gate.objective.settings.payoffs)
