@@ -10,8 +10,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from ccfexp.report.document import Table
 from ccfexp.report.markdown import table_source
+from ccfexp.report.statistics import half_interval
 from ccfexp.runner.command import Command
 from ccfexp.runner.job import Job, Outcome, run_job
 from ccfexp.runner.recommendation import COMMAND
@@ -59,6 +62,11 @@ def spread(values: Sequence[float], unit: str = "", digits: int = 2) -> str:
         f"{value:,.{digits}f}" for value in (median(values), min(values), max(values))
     )
     return f"{middle}{unit} ({low} to {high})" if len(values) > 1 else f"{middle}{unit}"
+
+
+def estimate(values: list[float] | np.ndarray, form: str) -> str:
+    """The mean and its 95% interval."""
+    return f"{np.mean(values):{form}} ±{half_interval(values):{form.lstrip('+')}}"
 
 
 def show(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import peer, plan, run, show, timed_command
+from benchmarks.common import estimate, peer, plan, run, show, timed_command
 from ccfexp.gating.command import COMMAND
 from ccfexp.gating.evaluation import Trial, measure
 from ccfexp.gating.log import TEST, TRAIN, VALID
 from ccfexp.gating.preparation import prepare
-from ccfexp.report.statistics import half_interval
 
 SEEDS = range(10)
 OBJECTIVES = ("naive", "causal_logic", "causal_logic_paper", "unit_selection", "uplift", "logged")
@@ -28,10 +27,6 @@ def tests_of(objective: str, *settings: str) -> list[dict[str, float]]:
         run(RUNS, f"data_seed={s}", f"seed={s}", *chosen, command=COMMAND).result["test"]
         for s in SEEDS
     ]
-
-
-def estimate(values: list[float] | np.ndarray, form: str) -> str:
-    return f"{np.mean(values):{form}} ±{half_interval(values):{form.lstrip('+')}}"
 
 
 def simulator(*settings: str) -> None:

@@ -21,10 +21,10 @@ from ccfexp.errors import RunError
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.counterfactuals import add_noise
 from ccfexp.runner.console import results, show_log
-from ccfexp.runner.exits import short_errors
 from ccfexp.runner.experiment import load_module, train_and_test
 from ccfexp.runner.job import Outcome, Workspace, run_job
 from ccfexp.runner.overrides import options_of
+from ccfexp.runner.process import short_errors
 from ccfexp.runner.recommendation import COMMAND
 from ccfexp.seeds import numpy_stream
 

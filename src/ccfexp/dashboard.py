@@ -13,7 +13,7 @@ from typing import Any
 from ccfexp.errors import RunError, SettingError
 from ccfexp.runner.arguments import parse_arguments
 from ccfexp.runner.console import results
-from ccfexp.runner.exits import short_errors
+from ccfexp.runner.process import short_errors
 from ccfexp.runner.wandb_access import obstacle
 
 

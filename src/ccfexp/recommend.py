@@ -21,8 +21,8 @@ from ccfexp.errors import DataError
 from ccfexp.exports import check_destination, write_parts
 from ccfexp.runner.arguments import Listed, parse_arguments
 from ccfexp.runner.console import messages
-from ccfexp.runner.exits import short_errors
 from ccfexp.runner.folder import RunFolder
+from ccfexp.runner.process import short_errors
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,14 @@ def test_an_epoch_has_each_like_once_with_the_events_before_it():
     assert sorted(rows) == [(0, [~1, 2]), (2, [3, ~1]), (3, []), (4, [])]
 
 
+def test_strata_keep_to_their_own_batches_in_a_random_order():
+    data, strata = training_data(range(60), n_items=70), torch.arange(60) % 3 == 0
+    batches = [batch.rows for batch in data.batches(5, 2, True, torch_stream(0), strata)]
+    assert sorted(torch.cat(batches).tolist()) == list(range(60))
+    kinds = [strata[rows].unique().item() for rows in batches]
+    assert kinds != sorted(kinds)
+
+
 def test_liked_items_never_count_as_negatives():
     data = training_data([0, 1, 2, 3, 4], [0, ~1, 2], n_items=5)
     for shared in (True, False):

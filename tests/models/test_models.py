@@ -105,6 +105,13 @@ def test_ncr_scores_the_implication_as_written():
     assert "true" not in dict(model.named_parameters())
 
 
+def test_ncr_regularises_every_formula_that_the_batch_computed():
+    model = lively(NCR, logic_sample=None).eval()
+    formulas = model._formulas(model.encode(USERS, HISTORY), ALL_ITEMS[:, :2].expand(4, 2))
+    # Seven events and their negations, four ORs that join them, and two targets and ORs a row.
+    assert len(formulas) == 2 * 7 + 4 + 4 * 4
+
+
 def test_ncr_reads_the_sign():
     model = lively(NCR).eval()
     premises = model.encode(USERS[:2] * 0, history_of([1, 2], [1, ~2])).premise

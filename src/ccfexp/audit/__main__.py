@@ -23,7 +23,7 @@ from pathlib import Path
 from ccfexp.audit.settings import AuditSettings
 from ccfexp.runner.arguments import parse_arguments
 from ccfexp.runner.console import results
-from ccfexp.runner.exits import short_errors
+from ccfexp.runner.process import short_errors
 
 
 @dataclass(frozen=True, kw_only=True)

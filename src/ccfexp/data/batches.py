@@ -55,11 +55,21 @@ class TrainingData:
         return len(self.targets)
 
     def batches(
-        self, size: int, negatives: int, shared: bool, generator: torch.Generator
+        self,
+        size: int,
+        negatives: int,
+        shared: bool,
+        generator: torch.Generator,
+        strata: Tensor | None = None,
     ) -> Iterator[Batch]:
-        """One shuffled epoch."""
+        """One shuffled epoch. Rows with equal `strata` share their batches, as far as they can."""
         order = torch.randperm(len(self), generator=generator, device=self.users.device)
-        for rows in order.split(size):
+        parts = order.split(size)
+        if strata is not None:
+            parts = order[strata[order].argsort(stable=True)].split(size)
+            turns = torch.randperm(len(parts), generator=generator, device=order.device)
+            parts = tuple(parts[turn] for turn in turns.tolist())
+        for rows in parts:
             users = self.users[rows]
             draw = self._shared_negatives if shared else self._own_negatives
             history = self._timeline.before(users, self._ends[rows])

@@ -1,6 +1,7 @@
 """Users' recent events as the models see them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -28,7 +29,7 @@ class History:
     present: Tensor
     noise: Noise | None = None
 
-    @property
+    @cached_property
     def lengths(self) -> Tensor:
         return self.present.sum(1)
 

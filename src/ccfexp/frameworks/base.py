@@ -31,6 +31,7 @@ class Framework(LightningModule):
 
     data: TrainingData
     generator: torch.Generator  # the framework's own draws, which leave batches and dropout alone
+    strata: Tensor | None = None  # a label for each training row, if batches should not mix them
 
     def __init__(self, model: Recommender) -> None:
         super().__init__()
@@ -130,6 +131,7 @@ class Framework(LightningModule):
             settings.negatives,
             settings.shared_negatives,
             torch_stream(self._seed, "batches", epoch, device=self.device),
+            self.strata,
         )
 
     def train_dataloader(self) -> Loader:

@@ -26,6 +26,7 @@ class CausE(Framework):
 
     def prepare(self, data: TrainingData) -> None:
         self.treated = treatment_sample(data, self.treatment_share, self.generator)
+        self.strata = self.treated  # a mixed batch runs the model twice
 
     def objective(self, batch: Batch) -> Tensor:
         treated = self.treated[batch.rows]

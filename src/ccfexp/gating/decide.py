@@ -16,7 +16,7 @@ from ccfexp.data.tables.settings import Spelling
 from ccfexp.exports import check_destination, write_parts
 from ccfexp.runner.arguments import parse_arguments
 from ccfexp.runner.console import messages
-from ccfexp.runner.exits import short_errors
+from ccfexp.runner.process import short_errors
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ccfexp.data.batches import TrainingData
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
-from ccfexp.models.layers import ItemTable, KeyedDropout, UserTable, gather_rows
+from ccfexp.models.layers import ItemTable, KeyedDropout, UserTable, distinct_keys, gather_rows
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 HistoryLength = Annotated[int, Field(ge=1, le=1000)]
@@ -81,7 +81,14 @@ class Recommender(nn.Module):
     def embed_events(
         self, history: History, cells: Tensor | None, weight: Tensor | None = None
     ) -> Tensor:
-        """The events at flat positions `cells` (None for all), times `weight` transposed.
+        """The events at flat positions `cells` (None for all), times `weight` transposed."""
+        parts = [gather_rows(*lookup) for lookup in self.event_lookups(history, cells, weight)]
+        return sum(parts[1:], parts[0])
+
+    def event_lookups(
+        self, history: History, cells: Tensor | None, weight: Tensor | None
+    ) -> list[tuple[Tensor, Tensor]]:
+        """(table, index) pairs whose rows add up to `embed_events`.
 
         The work is done once for each distinct event, however often a batch holds it.
         """
@@ -95,18 +102,22 @@ class Recommender(nn.Module):
         keys = history.items * 2
         if self.dislike is not None:
             keys = keys + ~history.liked
-        distinct, inverse = chosen(keys).unique(return_inverse=True)
+        distinct, inverse = distinct_keys(chosen(keys), 2 * self.sizes.n_items)
         vectors = self.item_table(distinct >> 1)
         if self.dislike is not None:
             vectors = torch.addcmul(vectors, (distinct & 1)[:, None].to(vectors), self.dislike)
-        events = gather_rows(projected(self.dropout(vectors, distinct >> 1)), inverse)
-        if history.noise is None:
-            return events
-        return events + gather_rows(projected(history.noise.vectors), chosen(history.noise.choice))
+        lookups = [(projected(self.dropout(vectors, distinct >> 1)), inverse)]
+        if history.noise is not None:
+            lookups.append((projected(history.noise.vectors), chosen(history.noise.choice)))
+        return lookups
 
     def mean_embedding(self, history: History) -> Tensor:
         """[rows, width]; zero for an empty history."""
-        return self.embed(history).sum(1) / history.lengths.clamp(min=1)[:, None]
+        shares = history.present / history.lengths.clamp(min=1)[:, None]
+        return sum(  # type: ignore[return-value]
+            functional.embedding_bag(index, table, mode="sum", per_sample_weights=shares.to(table))
+            for table, index in self.event_lookups(history, None, None)
+        )
 
     def forward(self, method: Callable[..., Any], *args: Any) -> Any:
         """Lets `torch.func.functional_call` run any method over other tables."""

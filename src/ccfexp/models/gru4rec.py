@@ -10,13 +10,14 @@ from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
 from ccfexp.models.base import HistoryLength, Recommender, Width
 from ccfexp.models.layers import gather_rows
+from ccfexp.models.packing import Packing, common_prefix
 from ccfexp.models.recurrence import PackedGRU
 
 
 class GRUState(NamedTuple):
     vector: Tensor  # [rows, width]
     hidden: Tensor  # every hidden state of the pass
-    slots: Tensor  # [rows, steps + 1]: where in `hidden` a row is after that many steps
+    packing: Packing
 
 
 class GRU4Rec(Recommender):
@@ -45,52 +46,37 @@ class GRU4Rec(Recommender):
         self.output = nn.Linear(width, width, bias=False)
 
     def encode(self, users: Tensor, history: History) -> GRUState:
-        initial = self.hidden_weight.new_zeros(len(users), self.width)
-        return self._advance(initial, history, history.lengths)
+        return self._advance(None, history, history.lengths)
 
     def encode_counterfactual(
         self, users: Tensor, edited: History, real: History, real_state: GRUState
     ) -> GRUState:
         if edited.noise is not None:
             return self.encode(users, edited)
-        # Start from the real pass's state after the events that both histories begin with.
-        shared = _common_prefix(edited, real)
-        slots = real_state.slots.gather(1, shared[:, None])[:, 0]
-        return self._advance(gather_rows(real_state.hidden, slots), edited, edited.lengths - shared)
+        shared = common_prefix(edited, real)
+        initial = gather_rows(real_state.hidden, real_state.packing.slots(shared))
+        return self._advance(initial, edited, edited.lengths - shared)
 
     def score(self, state: GRUState, items: Tensor) -> Tensor:
         return super().score(state.vector, items)
 
-    def _advance(self, initial: Tensor, history: History, steps: Tensor) -> GRUState:
-        """Feed each row its last `steps` events. Longest rows go first, so no step pads."""
-        rows, length = history.items.shape
-        longest_first, order = steps.sort(descending=True, stable=True)
-        step_numbers = torch.arange(length, device=steps.device)[:, None]
-        active = step_numbers < longest_first  # [length, rows]
-        cells = ((order + 1) * length - longest_first + step_numbers).masked_select(active)
-        sizes = active.sum(1)
-        hidden = PackedGRU.apply(
-            self.embed_events(history, cells, self.input_weight),
-            gather_rows(initial, order),
-            self.hidden_weight,
-            self.input_bias,
-            self.hidden_bias,
-            [size for size in sizes.tolist() if size],
+    def _advance(self, initial: Tensor | None, history: History, steps: Tensor) -> GRUState:
+        """Feed each row its last `steps` events, starting from `initial` or from zero."""
+        packing = Packing(history, steps)
+        tables, indices = zip(
+            *self.event_lookups(history, packing.cells, self.input_weight), strict=True
         )
-        step_starts = torch.cat([sizes.new_zeros(1), rows + sizes.cumsum(0) - sizes])
-        slots = order.argsort()[:, None] + step_starts
-        last = gather_rows(hidden, slots.gather(1, steps[:, None])[:, 0])
-        return GRUState(self.output(self.dropout(last)), hidden, slots)
-
-
-def _common_prefix(edited: History, real: History) -> Tensor:
-    """Per row, how many of the oldest events are the same in both histories."""
-    length = real.items.shape[1]
-    columns = torch.arange(length, device=real.items.device)
-
-    def oldest_first(history: History) -> Tensor:
-        events = torch.where(history.present, history.items * 2 + history.liked, -1)
-        return events.gather(1, (columns - history.lengths[:, None]) % length)
-
-    real_events = oldest_first(real)
-    return ((oldest_first(edited) == real_events) & (real_events >= 0)).cumprod(1).sum(1)
+        hidden = PackedGRU.apply(
+            tables[0].new_zeros(len(steps), self.width)
+            if initial is None
+            else gather_rows(initial, packing.order),
+            initial is None,
+            self.hidden_weight,
+            self.hidden_bias,
+            packing.sizes,
+            list(indices),
+            tables[0] + self.input_bias,
+            *tables[1:],
+        )
+        last = gather_rows(hidden, packing.slots())
+        return GRUState(self.output(self.dropout(last)), hidden, packing)

@@ -11,6 +11,14 @@ def gather_rows(table: Tensor, index: Tensor) -> Tensor:
     return table.index_select(0, index.reshape(-1)).view(*index.shape, *table.shape[1:])
 
 
+def distinct_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:
+    """`keys.unique(return_inverse=True)` for keys below `bound`, without hashing or sorting."""
+    used = torch.zeros(bound, dtype=torch.bool, device=keys.device).index_fill_(
+        0, keys.reshape(-1), True
+    )
+    return used.nonzero()[:, 0], gather_rows(used.cumsum(0) - 1, keys)
+
+
 class Table(nn.Module):
     def __init__(self, rows: int, width: int, std: float = 0.01) -> None:
         super().__init__()

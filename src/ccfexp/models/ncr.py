@@ -11,6 +11,7 @@ from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
 from ccfexp.models.base import HistoryLength, Recommender, Width
 from ccfexp.models.layers import UserTable, gather_rows
+from ccfexp.models.packing import Packing, common_prefix
 
 _SCORE_SCALE = 10.0
 _PAIRS_AT_ONCE = 8192  # keeps the activations of a many-item score in the processor's cache
@@ -19,8 +20,11 @@ _PAIRS_AT_ONCE = 8192  # keeps the activations of a many-item score in the proce
 class NCRState(NamedTuple):
     premise: Tensor  # [rows, width]: "not x1 or ... or not xn"
     user: Tensor  # [rows, width]: P_u after its half of the encoder's first layer
-    formulas: tuple[Tensor, ...]  # [rows, length, width] each: events, negations, partial ORs
-    present: Tensor
+    history: History  # in the order of the fold
+    packing: Packing
+    events: Tensor  # these two are packed
+    negations: Tensor
+    premises: Tensor  # every partial premise of the fold
 
 
 class _Network(nn.Module):
@@ -33,7 +37,7 @@ class _Network(nn.Module):
 
     def forward(self, *operands: Tensor) -> Tensor:
         inputs = operands[0] if len(operands) == 1 else torch.cat(operands, -1)
-        return self.second(self.first(inputs).relu())
+        return self.second(self.first(inputs).relu_())
 
 
 class NCR(Recommender):
@@ -68,30 +72,53 @@ class NCR(Recommender):
         self.register_buffer("true", torch.rand(width) * 0.1)
 
     def encode(self, users: Tensor, history: History) -> NCRState:
-        if self.training and self.shuffle:
-            history = _shuffled(history)
-        user_weight, item_weight = self.encoder.first.weight.chunk(2, 1)
+        user_weight = self.encoder.first.weight[:, : self.width]
+        history = self._ordered(history)
         user_vectors = self.dropout(self.user_table(users))
         user = functional.linear(user_vectors, user_weight, self.encoder.first.bias)
-        hidden = self.embed_events(history, None, item_weight) + user[:, None]
-        events = self.encoder.second(hidden.relu())
+        return self._fold(user, history, None, None)
+
+    def encode_counterfactual(
+        self, users: Tensor, edited: History, real: History, real_state: NCRState
+    ) -> NCRState:
+        if edited.noise is not None:
+            return self.encode(users, edited)
+        edited = self._ordered(edited)
+        self.dropout(real_state.user[:0])  # draws as `encode` does, so the events' masks match
+        shared = common_prefix(edited, real_state.history)
+        initial = gather_rows(real_state.premises, real_state.packing.slots(shared))
+        return self._fold(real_state.user, edited, shared, initial)
+
+    def _ordered(self, history: History) -> History:
+        return _shuffled(history) if self.training and self.shuffle else history
+
+    def _fold(
+        self, user: Tensor, history: History, done: Tensor | None, initial: Tensor | None
+    ) -> NCRState:
+        """OR each row's terms together, after the first `done`, whose premise is `initial`."""
+        packing = Packing(history, history.lengths - (0 if done is None else done))
+        hidden = self.embed_events(
+            history, packing.cells, self.encoder.first.weight[:, self.width :]
+        )
+        hidden = hidden + gather_rows(user, packing.cells // history.items.shape[1])
+        events = self.encoder.second(hidden.relu_())
         negations = self.not_(events)
         # A disliked item's literal is NOT(event), so the premise negates it once more.
-        disliked = (history.present & ~history.liked).flatten().nonzero()[:, 0]
-        flat = negations.flatten(0, 1)
-        terms = flat.index_copy(0, disliked, self.not_(gather_rows(flat, disliked)))
+        disliked = (~history.liked.reshape(-1)[packing.cells]).nonzero()[:, 0]
+        terms = negations.index_copy(0, disliked, self.not_(gather_rows(negations, disliked)))
 
-        premise = self.not_(self.true).expand_as(user)  # FALSE, for an empty history
-        present = history.present[..., None].to(user).unbind(1)
-        partial = []
-        for column, term in enumerate(terms.view_as(events).unbind(1)):
-            if column:
-                term = torch.lerp(term, self.or_(premise, term), present[column - 1])
-            premise = torch.lerp(premise, term, present[column])
-            partial.append(premise)
-        return NCRState(
-            premise, user, (events, negations, torch.stack(partial, 1)), history.present
-        )
+        false = self.not_(self.true).expand_as(user)  # the premise of an empty history
+        premises = [false if initial is None else gather_rows(initial, packing.order)]
+        for step, term in enumerate(terms.split(packing.sizes) if packing.sizes else ()):
+            if step:
+                term = self.or_(premises[-1][: len(term)], term)
+            elif done is not None:  # a history's first term is joined to nothing
+                resumed = (done[packing.order[: len(term)], None] > 0).to(term)
+                term = torch.lerp(term, self.or_(premises[0][: len(term)], term), resumed)
+            premises.append(term)
+        stored = torch.cat(premises)
+        premise = gather_rows(stored, packing.slots())
+        return NCRState(premise, user, history, packing, events, negations, stored)
 
     def score(self, state: NCRState, items: Tensor) -> Tensor:
         # The encoder's last layer and the OR's first are adjacent, so they act as one matrix.
@@ -105,11 +132,15 @@ class NCR(Recommender):
         block = max(1, _PAIRS_AT_ONCE // items.shape[1])
         users, premise_blocks = state.user.split(block), premises.split(block)
         item_blocks = [item_parts] * len(users) if len(items) == 1 else item_parts.split(block)
+        owners = torch.arange(block * items.shape[1], device=items.device) // items.shape[1]
         scores = []
         for user, premise, item in zip(users, premise_blocks, item_blocks, strict=True):
-            hidden = functional.linear((user[:, None] + item).relu_(), merged)
-            formula = self.or_.second(hidden.add_(premise[:, None]).relu_())
-            scores.append(formula @ direction / formula.norm(dim=2).clamp(min=1e-8))
+            # Flat [pairs, width] tensors, since in-place work on a view costs copies in backward.
+            pairs = (user[:, None] + item).relu_().flatten(0, 1)
+            hidden = premise.index_select(0, owners[: len(pairs)]).addmm_(pairs, merged.T)
+            formula = self.or_.second(hidden.relu_())
+            lengths = (torch.linalg.vecdot(formula, formula) + 1e-16).sqrt()
+            scores.append((formula @ direction / lengths).view(len(user), -1))
         return torch.cat(scores)
 
     def regulariser(self, state: NCRState, items: Tensor) -> Tensor | float:
@@ -127,28 +158,28 @@ class NCR(Recommender):
         true, false = self.true.expand_as(w), false.expand_as(w)
         not_w = self.not_(w)
         not_not_w = self.not_(not_w)
-        left, right = torch.stack([w, w, w, w, not_w]), torch.stack([true, false, w, not_w, w])
-        alike = (
-            _cosine(not_not_w, w)
-            + _cosine(self.or_(left, right), torch.stack([true, w, w, true, true])).sum(0)
-            + _cosine(self.and_(left, right), torch.stack([w, false, w, false, false])).sum(0)
+        operands = torch.stack(
+            [torch.cat(pair, 1) for pair in ((w, true), (w, false), (w, w), (w, not_w), (not_w, w))]
         )
-        opposed = _cosine(not_w, w) + _cosine(not_not_w, not_w)
-        # Each law is 1 - cos for two formulas that should agree and 1 + cos for opposites.
-        return 15 + anchors + (opposed - alike).mean()
+        found = torch.cat(
+            [self.or_(operands), self.and_(operands), torch.stack([not_not_w, not_w, not_not_w])]
+        )
+        wanted = [true, w, w, true, true, w, false, w, false, false, w, -w, -not_w]
+        # Each law is 1 - cos for formulas that should agree, and opposites agree once negated.
+        return 15 + anchors - _cosine(found, torch.stack(wanted)).mean(1).sum()
 
     def _formulas(self, state: NCRState, items: Tensor) -> Tensor:
         """What the batch computed. A sample of its rows gives the same mean for far less work."""
-        rows = slice(None)
-        if self.logic_sample is not None:
-            rows = slice(self.logic_sample)  # batches are shuffled, so the first rows are a sample
-        present = state.present[rows]
-        joined = present & (present.cumsum(1) > 1)
-        events, negations, partial = (formulas[rows] for formulas in state.formulas)
-        hidden = state.user[rows, None] + self._item_parts(items[rows])
-        targets = self.encoder.second(hidden.relu())
-        finals = self.or_(state.premise[rows, None].expand_as(targets), targets)
-        past = [events[present], negations[present], partial[joined]]
+        rows = self.logic_sample or len(items)  # batches are shuffled, so the first are a sample
+        cells = (state.packing.cells < rows * state.history.items.shape[1]).nonzero()[:, 0]
+        joined = cells[cells >= sum(state.packing.sizes[:1])] + len(items)
+        targets = self.encoder.second(
+            (state.user[:rows, None] + self._item_parts(items[:rows])).relu()
+        )
+        finals = self.or_(state.premise[:rows, None].expand_as(targets), targets)
+        past = map(
+            gather_rows, (state.events, state.negations, state.premises), (cells, cells, joined)
+        )
         return torch.cat([*past, targets.flatten(0, 1), finals.flatten(0, 1)])
 
     def _item_parts(self, items: Tensor) -> Tensor:
@@ -159,7 +190,7 @@ class NCR(Recommender):
 
 
 def _cosine(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum(-1) / (a.norm(dim=-1) * b.norm(dim=-1)).clamp(min=1e-12)
+    return (a * b).sum(-1) * ((a * a).sum(-1) * (b * b).sum(-1) + 1e-24).rsqrt()
 
 
 def _shuffled(history: History) -> History:

@@ -1,82 +1,95 @@
-"""A GRU over packed sequences whose inputs are already projected."""
+"""A GRU over packed sequences whose inputs are rows of already projected tables."""
 
-from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor
 
-aten = torch.ops.aten
-
 
 class PackedGRU(torch.autograd.Function):
     """The recurrence of `nn.GRU`, which cannot take projected inputs.
 
-    Step t advances the first `sizes[t]` rows of `initial`, and `inputs` [sum(sizes), 3 * width]
-    holds the steps one after another. The result is `initial` followed by every step's states.
-    The backward pass is written out because autograd spends most of its time on bookkeeping for
-    tensors this small.
+    Step t advances the first `sizes[t]` rows of `initial`. Its input is the sum of its rows of
+    `tables` [n, 3 * width], whose blocks are the reset gate, the update gate and the proposal. The
+    result is `initial` followed by every step's states.
+
+    The backward pass is written out, and each gate is a tensor of its own, because at these sizes
+    autograd's bookkeeping and strided arithmetic cost as much as the matrix products.
     """
 
     @staticmethod
     def forward(
         ctx: Any,
-        inputs: Tensor,
         initial: Tensor,
+        from_zero: bool,
         weight: Tensor,
-        input_bias: Tensor,
         hidden_bias: Tensor,
         sizes: list[int],
+        indices: list[Tensor],
+        *tables: Tensor,
     ) -> Tensor:
         rows, width = initial.shape
-        states = initial.new_empty(rows + len(inputs), width)
+        states = initial.new_empty(rows + sum(sizes), width)
         states[:rows] = initial
-        gates = inputs[:, : 2 * width] + input_bias[: 2 * width]  # becomes [reset, update]
-        proposals = inputs[:, 2 * width :] + input_bias[2 * width :]
-        recalled = torch.empty_like(proposals)
-        gate_weight, recall_weight = weight.T.split(2 * width, 1)
-        previous = initial
-        steps = (part.split(sizes) for part in (gates, proposals, recalled, states[rows:]))
-        for gate, proposal, recall, state in zip(*steps, strict=True):
-            previous = previous[: len(gate)]
-            reset, update = gate.addmm_(previous, gate_weight).sigmoid_().chunk(2, 1)
-            torch.addmm(hidden_bias, previous, recall_weight, out=recall)
-            proposal.addcmul_(reset, recall).tanh_()
-            previous = torch.lerp(proposal, previous, update, out=state)
-        ctx.sizes = sizes
-        ctx.save_for_backward(states, gates, proposals, recalled, weight)
+        blocks = [[block.contiguous() for block in table.chunk(3, 1)] for table in tables]
+        reset_weight, update_weight, recall_weight = weight.T.contiguous().chunk(3, 1)
+        sizes = sizes or [0]
+        step_indices = zip(*(index.split(sizes) for index in indices), strict=True)
+        previous, ctx.steps = initial, []
+        for step, (state, index) in enumerate(
+            zip(states[rows:].split(sizes), step_indices, strict=True)
+        ):
+            reset, update, proposal = (block.index_select(0, index[0]) for block in blocks[0])
+            for table, more in zip(blocks[1:], index[1:], strict=True):
+                for gate, block in zip((reset, update, proposal), table, strict=True):
+                    gate += block.index_select(0, more)
+            previous = previous[: len(state)]
+            if step or not from_zero:
+                reset.addmm_(previous, reset_weight)
+                update.addmm_(previous, update_weight)
+                recall = torch.addmm(hidden_bias, previous, recall_weight).mul_(reset.sigmoid_())
+            else:
+                recall = hidden_bias * reset.sigmoid_()
+            # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is three times as fast as its tanh.
+            proposal.add_(recall).mul_(2).sigmoid_().mul_(2).sub_(1)
+            previous = torch.lerp(proposal, previous, update.sigmoid_(), out=state)
+            ctx.steps.append((reset, update, recall, proposal))
+        ctx.layout = (from_zero, sizes, indices, [len(table) for table in tables])
+        ctx.save_for_backward(states, weight)
         return states
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        states, gates, proposals, recalled, weight = ctx.saved_tensors
-        sizes, width = ctx.sizes, states.shape[1]
-        d_states = grads[0].clone(memory_format=torch.contiguous_format)
-        rows = len(states) - len(gates)
-        d_inputs = states.new_empty(len(gates), 3 * width)
-        d_weight = torch.zeros_like(weight)
-        d_hidden_bias = states.new_zeros(width)
-        starts = [0, *accumulate([rows, *sizes])]
-        for step, size in reversed(list(enumerate(sizes))):
-            before = slice(starts[step], starts[step] + size)
-            after = slice(starts[step + 1], starts[step + 1] + size)
-            here = slice(after.start - rows, after.stop - rows)
-            previous, d_state, proposal = states[before], d_states[after], proposals[here]
-            reset, update = gates[here].chunk(2, 1)
+        states, weight = ctx.saved_tensors
+        from_zero, sizes, indices, table_rows = ctx.layout
+        parts, width = [len(states) - sum(sizes), *sizes], states.shape[1]
+        by_step = states.split(parts)
+        d_states = grads[0].clone(memory_format=torch.contiguous_format).split(parts)
+        d_inputs = states.new_empty(3, sum(sizes), width)
+        d_weight, d_hidden_bias = torch.zeros_like(weight), states.new_zeros(width)
+        weights = list(zip(weight.chunk(3), d_weight.chunk(3), strict=True))
+        for step, d_input in reversed(list(enumerate(d_inputs.split(sizes, 1)))):
+            reset, update, recall, proposal = ctx.steps[step]
+            d_reset, d_update, d_proposal = d_input
+            previous, d_previous = by_step[step][: len(reset)], d_states[step][: len(reset)]
 
-            d_carried = d_state * update
-            d_proposal = aten.tanh_backward(d_state - d_carried, proposal)
-            d_step = d_inputs[here]
-            d_reset, d_update, d_last = d_step.chunk(3, 1)
-            # The last block holds the recall's gradient until the hidden weights have used it.
-            torch.mul(d_proposal, reset, out=d_last)
-            d_gate = d_last * recalled[here]
-            torch.addcmul(d_gate, d_gate, reset, value=-1, out=d_reset)
-            d_gate = d_carried * (previous - proposal)
-            torch.addcmul(d_gate, d_gate, update, value=-1, out=d_update)
-
-            d_states[before].add_(d_carried).addmm_(d_step, weight)
-            d_weight.addmm_(d_step.T, previous)
-            d_hidden_bias += d_last.sum(0)
-            d_last.copy_(d_proposal)
-        return d_inputs, d_states[:rows], d_weight, d_inputs.sum(0), d_hidden_bias, None
+            d_carried = d_states[step + 1] * update
+            d_previous += d_carried
+            d_new = d_states[step + 1].sub_(d_carried)
+            torch.sub(previous, proposal, out=d_update).mul_(update).mul_(d_new)
+            torch.ops.aten.tanh_backward.grad_input(d_new, proposal, grad_input=d_proposal)
+            d_recall = d_proposal * reset
+            torch.sub(d_proposal, d_recall, out=d_reset).mul_(recall)
+            d_hidden_bias += d_recall.sum(0)
+            if step or not from_zero:
+                for d_gate, (block, d_block) in zip(
+                    (d_reset, d_update, d_recall), weights, strict=True
+                ):
+                    d_previous.addmm_(d_gate, block)
+                    d_block.addmm_(d_gate.T, previous)
+        d_tables = [
+            torch.cat([states.new_zeros(rows, width).index_add_(0, index, d) for d in d_inputs], 1)
+            for rows, index in zip(table_rows, indices, strict=True)
+        ]
+        d_initial = None if from_zero else d_states[0]
+        return d_initial, None, d_weight, d_hidden_bias, None, None, *d_tables

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal
 from ccfexp.errors import SettingError
 from ccfexp.runner.arguments import parse_arguments
 from ccfexp.runner.console import results
-from ccfexp.runner.exits import short_errors
+from ccfexp.runner.process import short_errors
 from ccfexp.runner.settings import LoggerSettings
 from ccfexp.runner.wandb_access import start_run
 

@@ -15,9 +15,9 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from ccfexp.errors import SettingError
 from ccfexp.runner.console import results
-from ccfexp.runner.exits import short_errors
 from ccfexp.runner.job import Job, run_job
 from ccfexp.runner.overrides import CONF_DIR, plain_config, prepare_overrides
+from ccfexp.runner.process import short_errors
 
 _FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _EXTRAS = {"joblib": "joblib", "ray": "ray", "submitit": "slurm"}

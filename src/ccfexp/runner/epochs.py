@@ -1,5 +1,6 @@
 """The callback that records each epoch, keeps the best one and stops early."""
 
+import json
 import logging
 import math
 import time
@@ -44,10 +45,11 @@ class EpochKeeper(Checkpoint):
         self._patience = patience
 
     def state_dict(self) -> dict[str, Any]:
-        return vars(self.progress)
+        # torch.save visits every number by itself, and a long run's rows hold thousands.
+        return vars(self.progress) | {"rows": json.dumps(self.progress.rows)}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.progress = Progress(**state_dict)
+        self.progress = Progress(**state_dict | {"rows": json.loads(state_dict["rows"])})
         _log.info("Resuming after epoch %d.", len(self.progress.rows))
         for row in self.progress.rows:
             self._workspace.tracker.log_epoch(row)

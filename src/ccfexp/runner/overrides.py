@@ -84,12 +84,13 @@ def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[
     return prepared
 
 
+def task_config(config: DictConfig) -> DictConfig:
+    """Without Hydra's own section."""
+    return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+
+
 def plain_config(config: DictConfig) -> dict[str, Any]:
-    """Resolved values, without Hydra's own section."""
-    keys = [str(key) for key in config if key != "hydra"]
-    resolved = OmegaConf.to_container(
-        OmegaConf.masked_copy(config, keys), resolve=True, throw_on_missing=True
-    )
+    resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     return dict(resolved)  # type: ignore[arg-type]
 
 

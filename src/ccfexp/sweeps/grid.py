@@ -1,21 +1,23 @@
 """From a sweep's arguments to planned jobs. Every one is checked before any of them runs."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import HydraContext
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from ccfexp.errors import SettingError
 from ccfexp.runner.command import Command
 from ccfexp.runner.components import locate
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.job import Job
-from ccfexp.runner.overrides import plain_config
+from ccfexp.runner.overrides import plain_config, task_config
 from ccfexp.runner.validation import setting_names
 
 MAX_JOBS = 100_000
@@ -32,12 +34,18 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
+@cache
+def _value_of(override: str) -> Any:
+    return OverridesParser.create().parse_override(override).value()
+
+
 class Planner:
     def __init__(self, command: Command, context: HydraContext, master: DictConfig) -> None:
         self.command = command
         self._loader = context.config_loader
         self._master = master
         self._swept: set[str] = set()
+        self._composed: dict[tuple[str, ...], DictConfig] = {}
 
     def grid(self, arguments: Sequence[str]) -> list[Entry]:
         """Runs that come out the same, such as the Original under each omega, appear once."""
@@ -66,7 +74,16 @@ class Planner:
         return Entry(tuple(overrides), job, " ".join([job.label, *details]))
 
     def _compose(self, overrides: Sequence[str]) -> dict[str, Any]:
-        return plain_config(self._loader.load_sweep_config(self._master, list(overrides)))
+        """Composing is slow, so Hydra does it once for each set of choices."""
+        choices = tuple(override for override in overrides if not override.startswith("++"))
+        if choices not in self._composed:
+            composed = self._loader.load_sweep_config(self._master, list(choices))
+            self._composed[choices] = task_config(composed)
+        config = copy.deepcopy(self._composed[choices])
+        for override in overrides:
+            if override.startswith("++"):
+                OmegaConf.update(config, key_of(override), _value_of(override), force_add=True)
+        return plain_config(config)
 
     def _without_foreign_keys(self, axes: dict[str, list[str]]) -> list[tuple[str, ...]]:
         """Drop a method's key from the jobs that lack it, if another swept method has it."""

@@ -12,10 +12,11 @@ from omegaconf import DictConfig
 
 from ccfexp.errors import CcfexpError, RunError
 from ccfexp.runner.command import Command
-from ccfexp.runner.console import messages, show_log
+from ccfexp.runner.console import messages
 from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.job import record_failure, run_job
+from ccfexp.runner.job import Job, record_failure, run_job
 from ccfexp.runner.overrides import plain_config
+from ccfexp.runner.process import prepare_process
 from ccfexp.sweeps import engines
 from ccfexp.sweeps.grid import Entry
 
@@ -32,7 +33,8 @@ class Finding:
 class Launching:
     def __init__(self, command: Command, context: HydraContext, master: DictConfig) -> None:
         environment = engines.prepare_environment(master.hydra.launcher)
-        task = partial(_run_one, command, environment, engines.is_serial(master.hydra.launcher))
+        task = partial(_run_elsewhere, command, environment)
+        self._serial = engines.is_serial(master.hydra.launcher)
         self._launcher = Plugins.instance().instantiate_launcher(
             hydra_context=context, task_function=task, config=master
         )
@@ -49,7 +51,11 @@ class Launching:
                     self.findings[folder] = Finding(entry, "reused", run_job(entry.job).result)
                 else:
                     pending[folder] = entry
-        self._launch(list(pending.values()))
+        if self._serial:  # Hydra's own serial launcher would compose and plan each job again
+            for entry in pending.values():
+                self._record(entry, _attempt(entry.job, entry.label))
+        else:
+            self._launch(list(pending.values()))
         return [self.findings[entry.job.folder] for entry in entries]
 
     def _launch(self, entries: list[Entry]) -> None:
@@ -83,7 +89,7 @@ class Launching:
                 self._record(entry, "")
             elif alone:
                 message = f"Its process died: {_first_line(error)}"
-                _log.error("Failed: %s: %s", entry.label, message)
+                _log.error("%s: %s", entry.label, message)
                 self._record(entry, message)
             else:
                 self._launch([entry])
@@ -94,23 +100,28 @@ class Launching:
         self.findings[entry.job.folder] = Finding(entry, state, result)
 
 
-def _run_one(
-    command: Command, environment: dict[str, str | None], serial: bool, config: DictConfig
-) -> str | None:
-    """What a launcher runs, perhaps on another machine. Returns the error, if there is one."""
+def _run_elsewhere(command: Command, environment: dict[str, str | None], config: DictConfig) -> str:
+    """What a launcher runs in another process, perhaps on another machine."""
     engines.restore_environment(environment)
-    show_log(logging.INFO if serial else logging.WARNING)
-    label = "A job"
+    prepare_process(logging.WARNING)
     try:
         job = command.plan(plain_config(config))
-        label = job.folder.path.name
+    except (CcfexpError, OSError) as error:
+        _log.error("%s", error)
+        return str(error)
+    return _attempt(job, job.folder.path.name)
+
+
+def _attempt(job: Job, label: str) -> str:
+    """Returns the error, or nothing."""
+    try:
         result = run_job(job).result
     except (CcfexpError, OSError) as error:
         _log.error("%s: %s", label, error)
         return str(error)
     monitor = result["monitor"]
     messages.print(f"Finished {label}: validation {monitor} {result['valid'][monitor]:.4f}")
-    return None
+    return ""
 
 
 def _first_line(error: Exception) -> str:

@@ -1,16 +1,29 @@
-"""How every command ends when something goes wrong."""
+"""How every command starts, and how it ends when something goes wrong."""
 
+import atexit
+import gc
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ccfexp.errors import CcfexpError, SettingError
 from ccfexp.runner.console import messages, show_log
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
+
+def prepare_process(log_level: int = logging.INFO) -> None:
+    show_log(log_level)
+    # Importing Lightning makes a million objects that stay. Scanning them again and again, and
+    # once more at exit, takes a third of a short command's time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
 
 @contextmanager
 def short_errors() -> Iterator[None]:
     """End the process with one line for anything that a user can put right."""
-    show_log()
+    prepare_process()
     try:
         yield
     except BrokenPipeError:
