@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test install lint
+.PHONY: run test install lint bench
 
 run: $(VENV)/.installed
 	$(BIN)/python -m ccfexp model=gru4rec framework=ccf_r1r
@@ -14,6 +14,16 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: $(VENV)/.installed .venv-peers/.installed
+	$(BIN)/python -m benchmarks.against_peers
+	$(BIN)/python -m benchmarks.overheads
+	$(BIN)/python -m benchmarks.waits
+
+.venv-peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	touch $@
 
 install: $(VENV)/.dev-installed
 

@@ -52,7 +52,9 @@ def seconds_to(level: float, epochs: list[dict[str, float]]) -> float:
     return float(elapsed[reached.index(True)]) if any(reached) else np.inf
 
 
-def one_repeat(folder: Path, seed: int, found: dict[str, list[tuple[float, float]]]) -> None:
+def one_repeat(
+    folder: Path, seed: int, recbole: dict, found: dict[str, list[tuple[float, float]]]
+) -> None:
     """Adds (the peer's seconds, ours) for each comparison."""
 
     def ours(*settings: str) -> tuple[list[dict[str, float]], float]:
@@ -64,19 +66,19 @@ def one_repeat(folder: Path, seed: int, found: dict[str, list[tuple[float, float
     def per_100k_rows(recbole: dict) -> float:
         return median(row["train"] for row in recbole["epochs"]) / recbole["rows"] * 1e5
 
-    recbole = peer("recbole_epochs.py", folder, "GRU4Rec", 300, seed, HISTORY)
     best = int(np.argmax([row["ndcg"] for row in recbole["epochs"]]))
     level, needed = recbole["epochs"][best]["ndcg"], recbole["epochs"][: best + 1]
     training = sum(row["train"] for row in needed)
     epochs, rate = ours("model=gru4rec", "trainer.max_epochs=15")
-    print(f"Seed {seed}: RecBole's best is {level:.4f}, at epoch {best + 1}.", flush=True)
     found["GRU4Rec to RecBole's best; it validates its own way"].append(
         (training + recbole["own_valid"] * len(needed), seconds_to(level, epochs))
     )
     found["The same; it validates with one matrix product"].append(
         (training + sum(row["valid"] for row in needed), seconds_to(level, epochs))
     )
-    found["GRU4Rec, 100,000 training rows"].append((per_100k_rows(recbole), rate))
+    found["GRU4Rec, 100,000 training rows"].append(
+        (per_100k_rows(peer("recbole_epochs.py", folder, "GRU4Rec", 2, seed, HISTORY)), rate)
+    )
 
     theirs = per_100k_rows(peer("recbole_epochs.py", folder, "SASRec", 2, seed, HISTORY))
     for name, shape in {
@@ -98,8 +100,12 @@ def main(repeats: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         export(prepared_data(plan(folder / "runs", *OURS).experiment)[0], folder)
+        # RecBole takes minutes to reach its early stop, so that one run serves every repeat.
+        recbole = peer("recbole_epochs.py", folder, "GRU4Rec", 300, 0, HISTORY)
+        levels = [row["ndcg"] for row in recbole["epochs"]]
+        print(f"RecBole's best is {max(levels):.4f}, at epoch {np.argmax(levels) + 1}.", flush=True)
         for seed in range(repeats):
-            one_repeat(folder, seed, found)
+            one_repeat(folder, seed, recbole, found)
     rows = [
         [
             work,

@@ -1,4 +1,4 @@
-"""What the benchmarks share. They use only local data: set CCFEXP_DATA_DIR or run the sets once."""
+"""What the benchmarks share. Point CCFEXP_DATA_DIR at the public data sets."""
 
 import json
 import os

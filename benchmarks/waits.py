@@ -16,7 +16,7 @@ from statistics import median
 import numpy as np
 import torch
 
-from benchmarks.common import run, show, timed_command
+from benchmarks.common import plan, run, show, timed_command
 from ccfexp.api import Run
 from ccfexp.data.sources.simulator import Simulator
 from ccfexp.frameworks.counterfactuals import nearest_neighbours
@@ -80,10 +80,10 @@ def headline(folder: Path) -> Iterator[Row]:
 
 
 def scale(folder: Path) -> Iterator[Row]:
-    """Needs ML-1M's implicit pairs, as a table that CCFEXP_ML1M_PAIRS names."""
-    sets = {"ML-100K": ["dataset=ml100k"]}
-    if pairs := os.environ.get("CCFEXP_ML1M_PAIRS"):
-        sets["ML-1M pairs"] = ["dataset=file", f"dataset.path={pairs}"]
+    """ML-1M's implicit pairs if the data folder has them, else its ratings."""
+    pairs = plan(folder, "dataset=ml100k").settings.data_path / "ml-1m-implicit/interactions.csv.gz"
+    larger = ["dataset=file", f"dataset.path={pairs}"] if pairs.exists() else ["dataset=ml1m"]
+    sets = {"ML-100K": ["dataset=ml100k"], "ML-1M": larger}
     for model in ("gru4rec", "mf"):
         for name, settings in sets.items():
             outcome = run(folder, *settings, f"model={model}", "trainer.max_epochs=2")

@@ -61,6 +61,9 @@ def test_an_edit_to_a_model_or_its_helper_is_a_new_run(tmp_path):
         file.write_text(file.read_text() + "# edited\n")
         folders.add(plan(tmp_path, *settings).folder)
     assert len(folders) == 3
+    helper.write_text("SCALE = 200\n")
+    loaded = plan(tmp_path, *settings).experiment.model.cls
+    assert loaded.encode.__globals__["SCALE"] == 200
 
 
 @pytest.mark.parametrize(

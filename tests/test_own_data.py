@@ -13,7 +13,8 @@ import pytrec_eval
 
 from ccfexp import api, recommend
 from ccfexp.errors import DataError, RunError, SettingError
-from tests.helpers import ROOT, command, documented_commands, random_table, run
+from ccfexp.runner.job import run_job
+from tests.helpers import ROOT, command, documented_commands, plan, random_table, run
 
 QUICK = {"trainer.max_epochs": 2, "trainer.enable_progress_bar": False}
 ODD_IDS = ["007", "7", "7.0", "NA", "0", "1" * 20, "=1+1", "a,b", '<b>"é"</b>']
@@ -135,6 +136,14 @@ def test_the_content_and_not_the_path_identifies_the_data(tmp_path):
     a, b, c = (api.run(tmp_path / f"{name}.csv", model="pop", runs_dir=tmp_path) for name in "abc")
     assert a.path == b.path != c.path
     assert len(list(tmp_path.glob(".cache/*.npz"))) == 2
+
+
+def test_data_edited_after_planning_is_never_filed_under_the_old_identity(tmp_path):
+    random_table().to_csv(tmp_path / "log.csv", index=False)
+    job = plan(tmp_path, "model=pop", base=["dataset=file", f"dataset.path={tmp_path}/log.csv"])
+    random_table(seed=1).to_csv(tmp_path / "log.csv", index=False)
+    with pytest.raises(DataError, match="changed after"):
+        run_job(job)
 
 
 def test_a_run_recommends_after_its_own_model_is_edited(tmp_path):

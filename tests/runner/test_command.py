@@ -26,6 +26,13 @@ def test_a_mistake_gives_one_line(tmp_path, setting, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_own_config_folder_adds_choices(tmp_path):
+    (tmp_path / "mine" / "experiment").mkdir(parents=True)
+    (tmp_path / "mine" / "experiment" / "long.yaml").write_text("# @package _global_\nseed: 77\n")
+    done = command("--config-dir", "mine", "experiment=long", "--cfg", "job", cwd=tmp_path)
+    assert "seed: 77" in done.stdout
+
+
 def test_the_wheel_runs_the_headline_command_anywhere(tmp_path):
     def python(*arguments):
         subprocess.run(

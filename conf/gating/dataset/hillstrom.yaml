@@ -12,6 +12,9 @@ utility:
   alpha: 0.06
   price: 0.05
 
+model:
+  layers: 0 # with so weak a signal, a linear model does best on validation data
+
 estimates:
   assume_ignorable: true # the thinning looks at nothing but the features
 

@@ -72,6 +72,7 @@ def train_and_test(experiment: GatingExperiment, workspace: Workspace) -> dict[s
         for note in notes:
             _log.info("%s", note)
 
+        workspace.stage = "training"
         budget = data.budget if gate.objective.keeps_budget else 1.0
         _train(fitting, gate, train, valid, data.ignorable, budget)
         baseline = (naive or gate).to(fitting.device)

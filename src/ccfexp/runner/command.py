@@ -19,7 +19,7 @@ from ccfexp.runner.job import Job, run_job
 from ccfexp.runner.overrides import CONF_DIR, plain_config, prepare_overrides
 from ccfexp.runner.process import short_errors
 
-_FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
+_FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i", "--config-dir", "-cd")
 _EXTRAS = {"joblib": "joblib", "ray": "ray", "submitit": "slurm"}
 
 
@@ -68,10 +68,11 @@ class Command:
         for previous, argument in zip(["", *arguments], arguments, strict=False):
             is_value = previous in _FLAGS_WITH_VALUES and "=" not in argument
             (flags if argument.startswith("-") or is_value else overrides).append(argument)
+        own_choices = any(flag.startswith(("--config-dir", "-cd")) for flag in flags)
         searching = any(o.startswith("search=") and o != "search=none" for o in overrides)
         if searching and not {"-m", "--multirun"} & set(flags):
             flags.append("--multirun")
-        return [*prepare_overrides(overrides, self.groups), *flags]
+        return [*prepare_overrides(overrides, self.groups, own_choices), *flags]
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from ccfexp.runner.validation import check_arguments
 
 PACKAGE_DIR = Path(__file__).resolve().parents[1]
 _NOT_SETTINGS = ("_target_", "name")
+_LOADED: dict[Path, bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Component:
     target: str
     cls: type
     settings: dict[str, Any]
-    files: tuple[Path, ...]  # a user's own source files; empty for a built-in class
+    sources: dict[Path, bytes]  # a user's own files as they were loaded; empty for a built-in class
 
     def build(self, first_argument: Any) -> Any:
         return self.cls(first_argument, **self.settings)
@@ -43,18 +44,30 @@ def settings_of(section: Mapping[str, Any]) -> dict[str, Any]:
 
 def resolve_component(section: Mapping[str, Any], key: str, base: type) -> Component:
     target = str(section.get("_target_"))
-    cls = locate(target, key)
+    cls, sources = load_class(target, key)
     if not issubclass(cls, base):
         raise SettingError(
             f"{key}._target_={target} must subclass {base.__module__}.{base.__name__}."
         )
-    files = own_files(cls)
     # A user's class never appears in a report under the name of a built-in one.
-    name = cls.__name__ if files else str(section.get("name") or cls.__name__)
+    name = cls.__name__ if sources else str(section.get("name") or cls.__name__)
     settings = check_arguments(cls, settings_of(section), key, f"{key}={name}")
     if target.rpartition(":")[0].endswith(".py"):
         target = f"{inspect.getfile(cls)}:{cls.__name__}"
-    return Component(name, target, cls, settings, files)
+    return Component(name, target, cls, settings, sources)
+
+
+def load_class(target: str, key: str) -> tuple[type, dict[Path, bytes]]:
+    """The class, and the user's files behind it. Those edited since their import load again."""
+    cls = locate(target, key)
+    modules = _own_modules(cls)
+    if any(path in _LOADED and _LOADED[path] != path.read_bytes() for path in modules):
+        for path, name in modules.items():
+            if name != "__main__":
+                del sys.modules[name]
+                _LOADED.pop(path, None)
+        cls = locate(target, key)
+    return cls, {path: _LOADED.setdefault(path, path.read_bytes()) for path in _own_modules(cls)}
 
 
 def locate(target: str, key: str) -> type:
@@ -90,10 +103,10 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def own_files(cls: type) -> tuple[Path, ...]:
+def _own_modules(cls: type) -> dict[Path, str]:
     """The file of a user's class, and every uninstalled file that it imports, however deeply."""
     libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-    found: dict[Path, None] = {}
+    found: dict[Path, str] = {}
 
     def visit(module: ModuleType | None, installed_too: bool) -> None:
         if module is None or not (file := vars(module).get("__file__")):
@@ -102,14 +115,14 @@ def own_files(cls: type) -> tuple[Path, ...]:
         installed = "site-packages" in path.parts or any(map(path.is_relative_to, libraries))
         if path in found or path.is_relative_to(PACKAGE_DIR) or (installed and not installed_too):
             return
-        found[path] = None
+        found[path] = module.__name__
         for name in _imported_names(path, module.__package__):
             visit(sys.modules.get(name), False)
 
     visit(sys.modules.get(cls.__module__), True)
     if not found and not cls.__module__.startswith("ccfexp."):
         raise SettingError(f"{cls.__name__} must be defined in a file, so that edits are noticed.")
-    return tuple(found)
+    return found
 
 
 def _imported_names(path: Path, package: str | None) -> Iterator[str]:

@@ -118,8 +118,8 @@ def _keep_inputs(experiment: Experiment, cached: Path, folder: RunFolder) -> dic
             shutil.copyfile(cached, scratch)
     copies: dict[str, str] = {}
     for key, component in (("model", experiment.model), ("framework", experiment.framework)):
-        for file in component.files:
+        for file, source in component.sources.items():
             with atomic_path(folder / "code" / key / file.name) as scratch:
-                shutil.copyfile(file, scratch)
+                scratch.write_bytes(source)
             copies.setdefault(key, f"code/{key}/{file.name}:{component.cls.__name__}")
     return copies

@@ -12,9 +12,9 @@ from ccfexp.data.dataset import Dataset
 from ccfexp.data.storage import load_dataset
 from ccfexp.errors import DataError, RunError, SettingError
 from ccfexp.limits import require_memory
-from ccfexp.runner.components import locate, own_files
+from ccfexp.runner.components import load_class
 from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.identity import files_digest
+from ccfexp.runner.identity import sources_digest
 from ccfexp.runner.plan import KIND
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Run:
         copy = f"{self.path}/{self.result['code_copies'][key]}"
         for target in (section["_target_"], copy):
             try:
-                if files_digest(own_files(locate(target, key))) == self.result["code"][key]:
+                if sources_digest(load_class(target, key)[1]) == self.result["code"][key]:
                     return section | {"_target_": target}
             except SettingError:
                 continue
@@ -120,7 +120,9 @@ class Run:
         known = self.dataset.user_ids
         if users is None:
             return np.arange(len(known))
-        wanted = pd.Index([users] if isinstance(users, str) else map(str, users)).unique()
+        wanted = pd.Index(
+            [str(users)] if isinstance(users, str | int) else map(str, users)
+        ).unique()
         if wanted.empty:
             raise SettingError("The list of users is empty.")
         rows = known.get_indexer(wanted)

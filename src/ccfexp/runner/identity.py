@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -69,17 +69,18 @@ def source_fingerprint(files: Mapping[str, Path], dataset: Mapping[str, Any]) ->
     return digest([contents, deciding_settings({"dataset": dataset})])
 
 
-def files_digest(paths: Iterable[Path]) -> str:
-    return digest([file_digest(path) for path in paths])
+def sources_digest(sources: Mapping[Path, bytes]) -> str:
+    return digest([hashlib.sha256(source).hexdigest() for source in sources.values()])
 
 
 @cache
 def package_fingerprint(*parts: str) -> str:
     """Of the shared code, and of these files and folders within the package."""
     paths = [PACKAGE_DIR / part for part in (*_SHARED_CODE, *parts)]
-    return files_digest(
+    files = (
         file for path in paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])
     )
+    return sources_digest({file: file.read_bytes() for file in files})
 
 
 def file_digest(path: Path) -> str:

@@ -41,8 +41,11 @@ def options_of(group: str) -> list[str]:
     return sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml") if path.stem != "custom")
 
 
-def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[str]:
-    """`groups` maps each choice, such as `model`, to its folder under conf/.
+def prepare_overrides(
+    overrides: Sequence[str], groups: dict[str, str], own_choices: bool = False
+) -> list[str]:
+    """`groups` maps each choice, such as `model`, to its folder under conf/. With `own_choices`, a
+    user's config folder adds to them, and Hydra checks them.
 
     Hydra answers an unknown key with advice to add it by force. Here every key is added, so a
     typo reaches the validator, which names the nearest real key; and any Trainer argument or
@@ -75,8 +78,8 @@ def prepare_overrides(overrides: Sequence[str], groups: dict[str, str]) -> list[
             parsed = parser.parse_override(f"{key}={value}")
         if key in groups:
             choices = parsed.sweep_string_iterator() if parsed.is_choice_sweep() else [value]
-            for choice in choices:
-                _check_choice(key, choice.strip("'\""), options_of(groups[key]), keys)
+            for choice in () if own_choices else choices:
+                _check_choice(key, choice.strip("'\""), options_of(groups[key]))
             target = key if groups[key] == key else f"{groups[key]}@_global_"
             prepared.append(f"{target}={value}")
         else:
@@ -94,9 +97,8 @@ def plain_config(config: DictConfig) -> dict[str, Any]:
     return dict(resolved)  # type: ignore[arg-type]
 
 
-def _check_choice(group: str, choice: str, options: list[str], keys: list[str]) -> None:
-    # A user's own config folder may add choices, and Hydra checks those.
-    if choice in (*options, "custom") or choice.startswith("glob(") or "hydra.searchpath" in keys:
+def _check_choice(group: str, choice: str, options: list[str]) -> None:
+    if choice in (*options, "custom") or choice.startswith("glob("):
         return
     near = difflib.get_close_matches(choice.lower(), options, n=1)
     hint = f" Did you mean {near[0]}?" if near else ""

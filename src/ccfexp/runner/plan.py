@@ -64,8 +64,8 @@ def plan(config: dict[str, Any]) -> Job:
             f"choose from {', '.join(keys)}."
         )
     source, dataset = check_source(settings.dataset)
-    files = source.files(settings.data_path)
     model, framework = resolve_method(config)
+    files = source.files(settings.data_path)
     settings = replace(
         settings, dataset=dataset, model=model.config(), framework=framework.config()
     )

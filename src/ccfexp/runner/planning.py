@@ -5,14 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ccfexp.errors import DataError
 from ccfexp.runner.components import Component, locate, settings_of
 from ccfexp.runner.identity import (
     Fingerprints,
     deciding_settings,
     digest,
-    files_digest,
     package_fingerprint,
     source_fingerprint,
+    sources_digest,
 )
 from ccfexp.runner.job import Job, Workspace
 from ccfexp.runner.settings import RunSettings
@@ -45,8 +46,17 @@ def make_job(
     config = asdict(settings)
     source = source_fingerprint(files, config["dataset"])
     hashes = {"package": package_fingerprint(*code)}
-    hashes |= {key: files_digest(part.files) for key, part in components.items() if part.files}
+    hashes |= {
+        key: sources_digest(part.sources) for key, part in components.items() if part.sources
+    }
     classes = [part.cls.__name__ for part in components.values()]
+
+    def work_on_unchanged_data(experiment: Any, workspace: Workspace) -> dict[str, Any]:
+        """A sweep plans its jobs long before it runs the last of them."""
+        if source_fingerprint(files, config["dataset"]) != source:
+            raise DataError("The data changed after the command started. Repeat the command.")
+        return work(experiment, workspace)
+
     return Job(
         kind=kind,
         names=(config["dataset"]["name"], *(part.name for part in components.values())),
@@ -58,6 +68,6 @@ def make_job(
             code=digest(hashes),
         ),
         experiment=experiment,
-        work=work,
+        work=work_on_unchanged_data,
         record={"code": hashes, "source": source, "monitor": monitor},
     )

@@ -14,8 +14,9 @@ from ccfexp.errors import CcfexpError, RunError
 from ccfexp.runner.command import Command
 from ccfexp.runner.console import messages
 from ccfexp.runner.folder import RunFolder
+from ccfexp.runner.identity import flatten
 from ccfexp.runner.job import Job, record_failure, run_job
-from ccfexp.runner.overrides import plain_config
+from ccfexp.runner.overrides import as_override, plain_config
 from ccfexp.runner.process import prepare_process
 from ccfexp.sweeps import engines
 from ccfexp.sweeps.grid import Entry
@@ -63,7 +64,7 @@ class Launching:
         while entries:
             before = [entry.job.folder.last_attempt() for entry in entries]
             try:
-                batch = [entry.overrides for entry in entries]
+                batch = [[*entry.overrides, *_absolute_paths(entry.job)] for entry in entries]
                 self._launched += len(batch)
                 returns = self._launcher.launch(batch, self._launched - len(batch))
             except Exception as error:
@@ -79,7 +80,9 @@ class Launching:
             else:
                 for entry, returned in zip(entries, returns, strict=True):
                     self._record(
-                        entry, returned.return_value or "Its files changed while the sweep ran."
+                        entry,
+                        returned.return_value
+                        or "No result: its files changed, or its worker lacks this runs_dir.",
                     )
                 return
 
@@ -98,6 +101,13 @@ class Launching:
         result = entry.job.folder.read_result() or record_failure(entry.job, error_without_result)
         state = "trained" if result["status"] == "finished" else "failed"
         self.findings[entry.job.folder] = Finding(entry, state, result)
+
+
+def _absolute_paths(job: Job) -> list[str]:
+    """A worker on another machine may start in another folder."""
+    paths = {k: v for k, v in flatten(job.config).items() if v and k.endswith(("path", "_target_"))}
+    paths |= {"runs_dir": job.settings.runs_path, "data_dir": job.settings.data_path}
+    return [f"++{as_override(key, value)}" for key, value in paths.items()]
 
 
 def _run_elsewhere(command: Command, environment: dict[str, str | None], config: DictConfig) -> str:
