@@ -31,10 +31,11 @@ from ccfexp.seeds import numpy_stream
 _USERS, _CLUSTERS, _CLUSTER_SIZE, _LIKES = 64, 4, 12, 10
 _LEARNED = 0.5  # Hit@5; chance is about 0.13
 _SETTINGS = (
-    "trainer.max_epochs=8",
+    "trainer.max_epochs=14",
     "trainer.enable_progress_bar=false",
-    "training.batch_size=128",
+    "training.batch_size=64",
     "training.patience=null",
+    "trainer.check_val_every_n_epoch=2",
 )
 
 
@@ -57,14 +58,22 @@ def check_contract(*overrides: str) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         try:
             trained, outcome = _train(Path(folder, "first"), overrides)
-            again, _ = _train(Path(folder, "second"), overrides)
+            _, again = _train(Path(folder, "second"), [*overrides, "trainer.max_epochs=2"])
             reloaded = load_module(outcome.result["config"], outcome.folder, trained.model.sizes)
         except RunError as error:
             return [str(error)]
-    broken = list(_broken_promises(trained, again, reloaded))
+        repeats = _measurements(again) == _measurements(outcome)[:2]
+    broken = list(_broken_promises(trained, reloaded))
+    if not repeats:
+        broken.append("The same seed must give the same losses and validation metrics.")
     if (hit := outcome.result["test"]["hit@5"]) < _LEARNED:
         broken.append(f"It did not learn a planted pattern: Hit@5 is {hit:.2f}, under {_LEARNED}.")
     return broken
+
+
+def _measurements(outcome: Outcome) -> list[dict[str, float]]:
+    rows = outcome.folder.read_epochs()
+    return [{k: v for k, v in row.items() if not k.startswith("seconds/")} for row in rows]
 
 
 def _train(runs_dir: Path, overrides: Sequence[str]) -> tuple[Framework, Outcome]:
@@ -82,7 +91,7 @@ def _train(runs_dir: Path, overrides: Sequence[str]) -> tuple[Framework, Outcome
 
 
 @torch.no_grad()
-def _broken_promises(trained: Framework, again: Framework, reloaded: Framework) -> Iterator[str]:
+def _broken_promises(trained: Framework, reloaded: Framework) -> Iterator[str]:
     model, generator = trained.model, torch_stream(0)
     length, n_items = model.history_length, model.sizes.n_items
     users, catalogue = torch.arange(6), torch.arange(n_items)[None]
@@ -117,7 +126,6 @@ def _broken_promises(trained: Framework, again: Framework, reloaded: Framework) 
         "A reloaded run must give the same scores; keep statistics in buffers.": lambda: (
             torch.equal(scores(reloaded), scores())
         ),
-        "The same seed must give the same scores.": lambda: torch.equal(scores(again), scores()),
     }
     for promise, holds in promises.items():
         try:

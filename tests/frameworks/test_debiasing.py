@@ -10,7 +10,15 @@ from ccfexp.data.storage import load_dataset
 from ccfexp.runner.experiment import load_module
 from tests.helpers import run
 
-SHOP = ["dataset.popularity_bias=2", "dataset.attributes=[]", "model=mf", "trainer.max_epochs=8"]
+SHOP = [
+    "dataset.popularity_bias=2",
+    "dataset.attributes=[]",
+    "model=mf",
+    "trainer.max_epochs=4",
+    "dataset.users=300",
+    "dataset.items=200",
+    "training.batch_size=256",
+]
 
 
 def five_seeds(tmp_path, *settings):

@@ -1,6 +1,8 @@
 import pytest
 
 from ccfexp.errors import SettingError
+from ccfexp.runner.overrides import prepare_overrides
+from ccfexp.runner.recommendation import COMMAND
 from tests.helpers import plan
 
 
@@ -34,6 +36,11 @@ def test_a_mistake_is_refused_before_data_loads(tmp_path, overrides, message):
     with pytest.raises(SettingError, match=message):
         plan(tmp_path, *overrides.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_glob_covers_the_ready_made_choices():
+    (expanded,) = prepare_overrides(["framework=glob(c*,exclude=ccf_r*)"], COMMAND.groups)
+    assert expanded == "framework=choice(cause,ccf_c,ccf_d1,ccf_k1)"
 
 
 def test_identity_follows_only_what_can_change_a_result(tmp_path):

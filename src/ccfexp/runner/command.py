@@ -33,9 +33,9 @@ class Command:
 
     def main(self) -> None:
         with short_errors():
-            sys.argv[1:] = self._prepare(sys.argv[1:])
             os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions through to short_errors
             with hydra_errors():
+                sys.argv[1:] = self._prepare(sys.argv[1:])
                 hydra.main(str(CONF_DIR), self.config_name, version_base="1.3")(self._task)()
 
     def compose(self, overrides: Sequence[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Glob, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
@@ -77,6 +77,9 @@ def prepare_overrides(
             value = quoted(value)  # a path with brackets or accents, say
             parsed = parser.parse_override(f"{key}={value}")
         if key in groups:
+            if isinstance(pattern := parsed.value(), Glob):  # Hydra's would take in `custom`
+                value = f"choice({','.join(pattern.filter(options_of(groups[key])))})"
+                parsed = parser.parse_override(f"{key}={value}")
             choices = parsed.sweep_string_iterator() if parsed.is_choice_sweep() else [value]
             for choice in () if own_choices else choices:
                 _check_choice(key, choice.strip("'\""), options_of(groups[key]))
@@ -98,7 +101,7 @@ def plain_config(config: DictConfig) -> dict[str, Any]:
 
 
 def _check_choice(group: str, choice: str, options: list[str]) -> None:
-    if choice in (*options, "custom") or choice.startswith("glob("):
+    if choice in (*options, "custom"):
         return
     near = difflib.get_close_matches(choice.lower(), options, n=1)
     hint = f" Did you mean {near[0]}?" if near else ""
