@@ -69,7 +69,7 @@ def one_repeat(
     best = int(np.argmax([row["ndcg"] for row in recbole["epochs"]]))
     level, needed = recbole["epochs"][best]["ndcg"], recbole["epochs"][: best + 1]
     training = sum(row["train"] for row in needed)
-    epochs, rate = ours("model=gru4rec", "trainer.max_epochs=15")
+    epochs, rate = ours("model=gru4rec", "trainer.max_epochs=10")
     found["GRU4Rec to RecBole's best; it validates its own way"].append(
         (training + recbole["own_valid"] * len(needed), seconds_to(level, epochs))
     )

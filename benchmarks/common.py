@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
@@ -21,6 +20,13 @@ from ccfexp.runner.recommendation import COMMAND
 
 PEERS = Path(__file__).parent / "peers"
 PEER_PYTHON = os.environ.get("PEER_PYTHON", ".venv-peers/bin/python")
+# A child's peak memory starts at its parent's, so a small process stands between.
+_METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def plan(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Job:
@@ -45,23 +51,20 @@ def timed_command(
     module: str, *arguments: object, folder: Path, fails: bool = False
 ) -> tuple[float, float]:
     """Seconds and peak gigabytes of a whole process."""
-    started = time.perf_counter()
-    with (folder / "output.txt").open("w") as output:
-        line = [sys.executable, "-m", module, *map(str, arguments)]
-        process = subprocess.Popen(line, cwd=folder, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
+    line = [sys.executable, "-S", "-c", _METER, sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True)
+    status, seconds, kilobytes = map(float, done.stdout.split())
     if bool(status) != fails:
-        raise RuntimeError((folder / "output.txt").read_text()[-2000:])
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+        raise RuntimeError(done.stderr[-2000:])
+    return seconds, kilobytes * 1024 / 1e9
 
 
 def spread(values: Sequence[float], unit: str = "", digits: int = 2) -> str:
-    """The median, and the range if there is more than one value."""
+    """The median, and the range if the values differ."""
     middle, low, high = (
         f"{value:,.{digits}f}" for value in (median(values), min(values), max(values))
     )
-    return f"{middle}{unit} ({low} to {high})" if len(values) > 1 else f"{middle}{unit}"
+    return f"{middle}{unit} ({low} to {high})" if low != high else f"{middle}{unit}"
 
 
 def estimate(values: list[float] | np.ndarray, form: str) -> str:

@@ -36,7 +36,7 @@ def small(folder: Path) -> Iterator[Row]:
     def timed(name: str, module: str, *arguments: object, fails: bool = False) -> Row:
         return name, *timed_command(module, *arguments, folder=folder, fails=fails)
 
-    yield timed("`--help`", "ccfexp", "--help")
+    yield timed("--help", "ccfexp", "--help")
     yield timed("A mistyped choice or key", "ccfexp", "trainer.max_epochs=x", fails=True)
     yield timed(
         "A framework setting out of range",
@@ -45,7 +45,7 @@ def small(folder: Path) -> Iterator[Row]:
         "framework.k=0",
         fails=True,
     )
-    yield timed("`make run`'s experiment", "ccfexp", "framework=ccf_r1r")
+    yield timed("make run's experiment", "ccfexp", "framework=ccf_r1r")
     yield timed("The same, already finished", "ccfexp", "framework=ccf_r1r")
     finished = only_run(folder)
     yield timed(

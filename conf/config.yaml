@@ -35,6 +35,7 @@ training:
   average_weights: true
   monitor: ndcg@10
   patience: 5
+  min_gain: 0.01
 
 evaluation:
   cutoffs: [1, 5, 10, 20]

@@ -8,6 +8,7 @@ model:
   item_bias: true
   signs: false
 training:
-  lr: 0.02
-  weight_decay: 0.2
+  steps_per_epoch: 80
+  lr: 0.015
+  weight_decay: 0.18
   init_std: 0.1

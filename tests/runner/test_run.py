@@ -83,6 +83,10 @@ def test_the_test_uses_the_best_validation_epoch(tmp_path, monkeypatch):
     result = run(tmp_path, "trainer.max_epochs=9", "training.patience=2").result
     assert (result["best_epoch"], result["epochs"], result["valid"]["ndcg@10"]) == (2, 4, 0.5)
     monkeypatch.undo()
+    scripted(0.2, 0.5, 0.502, 0.504)
+    slowed = run(tmp_path, "trainer.max_epochs=8", "training.patience=2").result
+    assert (slowed["best_epoch"], slowed["epochs"]) == (4, 4)
+    monkeypatch.undo()
     scripted(0.2, 0.5)
     assert run(tmp_path, "trainer.max_epochs=2").result["test"] == result["test"]
 

@@ -30,6 +30,7 @@ class TrainingSettings:
     average_weights: bool = True
     monitor: str = "ndcg@10"
     patience: PositiveInt | None = 5
+    min_gain: Weight = 0.01  # the relative gain that `patience` validations must bring
 
     def rows_per_batch(self, n_targets: int, table_rows: int) -> int:
         if self.batch_size is not None:

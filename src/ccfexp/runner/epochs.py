@@ -25,6 +25,7 @@ class Progress:
     best_epoch: int = 0  # counted from 1; 0 while there is none
     best_metrics: dict[str, float] = field(default_factory=dict)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    bests: list[float] = field(default_factory=list)  # the best so far, at each eligible epoch
     stopped: bool = False
 
     def seconds(self, part: str) -> float:
@@ -37,12 +38,15 @@ class EpochKeeper(Checkpoint):
     The module offers `epoch_means()` and `warmup_epochs`.
     """
 
-    def __init__(self, workspace: Workspace, monitor: str, patience: int | None) -> None:
+    def __init__(
+        self, workspace: Workspace, monitor: str, patience: int | None, min_gain: float
+    ) -> None:
         self.progress = Progress()
         self.latest: dict[str, float] = {}
         self._workspace = workspace
         self._monitor = monitor
         self._patience = patience
+        self._min_gain = min_gain
 
     def state_dict(self) -> dict[str, Any]:
         # torch.save visits every number by itself, and a long run's rows hold thousands.
@@ -77,8 +81,11 @@ class EpochKeeper(Checkpoint):
             return
         if self.latest[self._monitor] > progress.best_metrics.get(self._monitor, -math.inf):
             self.keep(pl_module, epoch)
-        elif self._patience and epoch - progress.best_epoch >= self._patience:
-            progress.stopped = trainer.should_stop = True
+        progress.bests.append(progress.best_metrics[self._monitor])
+        if self._patience and len(progress.bests) > self._patience:
+            earlier = progress.bests[-1 - self._patience]
+            if progress.bests[-1] - earlier <= self._min_gain * abs(earlier):
+                progress.stopped = trainer.should_stop = True
 
     on_test_batch_end = on_validation_batch_end
 

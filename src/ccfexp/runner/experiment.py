@@ -51,7 +51,9 @@ def train_and_test(
         ranking, paradox = RankingCallback(), ParadoxCallback()
         training = settings.training
         callbacks = [ranking, paradox, *([WeightAverage()] if training.average_weights else [])]
-        fitting = Fitting(workspace, settings, callbacks, training.monitor, training.patience)
+        fitting = Fitting(
+            workspace, settings, callbacks, training.monitor, training.patience, training.min_gain
+        )
         module = _trainable(experiment, dataset, fitting.device)
 
         def split(holdout: Holdout, final: bool) -> SplitEvaluation:

@@ -68,9 +68,10 @@ class Fitting:
         callbacks: Sequence[Callback],
         monitor: str,
         patience: int | None,
+        min_gain: float = 0.0,
     ) -> None:
         self._workspace = workspace
-        self._keeper = EpochKeeper(workspace, monitor, patience)
+        self._keeper = EpochKeeper(workspace, monitor, patience, min_gain)
         self._test_seconds = 0.0
         arguments = dict(settings.trainer)
         bar = [EpochBar(monitor)] if arguments.pop("enable_progress_bar", True) else []
