@@ -10,7 +10,6 @@ defaults:
   - optional preset: ${experiment}/${model}
   - search: none
   - launcher: serial
-  - override hydra/help: recommendation
   - override hydra/sweeper: resuming
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

@@ -6,7 +6,6 @@ defaults:
   - logger: local
   - search: none
   - launcher: serial
-  - override hydra/help: gating
   - override hydra/sweeper: resuming
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

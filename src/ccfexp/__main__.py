@@ -1,6 +1,35 @@
-"""`python -m ccfexp`: train and evaluate one experiment, or a sweep of them."""
+"""ccfexp trains and evaluates a recommender inside a causal framework.
+
+  python -m ccfexp model=gru4rec framework=ccf_r1r       # a simulated shop; no download
+  python -m ccfexp dataset=ml100k model=mf framework=ccf_d1 framework.omega=0.3
+  python -m ccfexp -m framework=original,ccf_r1r seed=0,1,2      # a sweep
+
+Choices (the first is the default)
+  dataset     sim, ml100k, ml1m, coat, coat_paper, file (dataset.path=clicks.csv)
+  model       gru4rec, mf, ncr, sasrec, pop, custom (model._target_=file.py:Class)
+  framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c,
+              cause, ips, dcf, dice, macr, custom
+  loss        softmax, bpr
+  logger      local, wandb
+  experiment  tuned, paper (the authors' training settings)
+  launcher    serial, joblib, ray, slurm, slurm_local (for sweeps)
+  search      none, optuna (search.trials=20; chooses on validation data)
+
+Common settings
+  framework.omega, .epsilon   weight and threshold of CCF's constraint
+  framework.k, .radius, .n    selection rank, noise radius, counterfactuals for each row
+  seed, data_seed             training randomness; split and candidate randomness
+  training.lr, .batch_size    and the rest of the optimiser's settings
+  trainer.max_epochs          and any other argument of Lightning's Trainer
+  runs_dir, data_dir          where results go; where public data is kept
+
+Add --cfg job to a command to see its settings without running it.
+A finished run is not repeated, and an interrupted one resumes.
+Other commands, each with --help: python -m ccfexp.report, .recommend, .audit, .gating,
+.contract and .dashboard
+"""
 
 from ccfexp.runner.recommendation import COMMAND
 
 if __name__ == "__main__":
-    COMMAND.main()
+    COMMAND.main(__doc__)

@@ -1,4 +1,9 @@
-"""What every model and framework pair must do. `python -m ccfexp.contract` checks a user's own."""
+"""Check what every model and framework pair must do, on data with a planted pattern.
+
+python -m ccfexp.contract model._target_=my_model.py:MyModel [other settings]
+
+It checks the model under every framework, or under the one that you name.
+"""
 
 import logging
 import sys
@@ -20,6 +25,7 @@ from ccfexp.data.source import Source, Tables
 from ccfexp.errors import RunError
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.counterfactuals import add_noise
+from ccfexp.runner.arguments import answer_help
 from ccfexp.runner.console import results, show_log
 from ccfexp.runner.experiment import load_module, train_and_test
 from ccfexp.runner.job import Outcome, Workspace, run_job
@@ -141,12 +147,7 @@ def _close(one: Tensor, other: Tensor) -> bool:
 
 def main() -> None:
     overrides = sys.argv[1:]
-    if {"-h", "--help"} & set(overrides):
-        results.print(
-            "python -m ccfexp.contract model._target_=my_model.py:MyModel [other settings]\n"
-            "Checks a model under every framework, or under the one that you name."
-        )
-        return
+    answer_help(__doc__)
     named = any(setting.startswith(("framework=", "framework._target_=")) for setting in overrides)
     cases = [[]] if named else [[f"framework={name}"] for name in options_of("framework")]
     failed = False

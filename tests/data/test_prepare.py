@@ -102,7 +102,8 @@ def test_unusable_data_names_the_cause(settings, message):
 )
 def test_splits_never_leak(seed, split, train_likes, coarseness):
     table = random_table(seed, users=8).eval(f"time = time // {coarseness}")
-    dataset = prepared(table, seed, split=split, train_likes=train_likes, candidates=10)
+    settings = {"train_likes": train_likes} if split == "last" else {"split": "time"}
+    dataset = prepared(table, seed, candidates=10, **settings)
     assert len(dataset.log.items) == len(table)
     rows = table.astype({"user": str, "item": str}).set_index(["user", "item"])
     log = dataset.log

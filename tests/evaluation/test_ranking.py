@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ccfexp.errors import RunError
 from ccfexp.evaluation import catalogue
-from ccfexp.evaluation.evaluator import standing
+from ccfexp.evaluation.evaluator import _top, standing
 from ccfexp.evaluation.ranking import ranking_metrics
 from ccfexp.evaluation.settings import EvaluationSettings
 from ccfexp.evaluation.split import SplitEvaluation
@@ -62,6 +62,15 @@ def test_a_constant_scorer_gets_chance(target):
 def test_ndcg_never_exceeds_one():
     assert metrics_of([9, 8, 7, 1, 0], [0, 1, 2], 2)["ndcg"] == 1
     assert metrics_of([9, 8, 7, 1, 0], [0, 1, 2], 10)["ndcg"] == 1
+
+
+@given(st.integers(0, 999), st.integers(1, 5), st.integers(600, 900))
+def test_the_shortcut_for_large_catalogues_finds_the_top_scores(seed, k, n_items):
+    scores = torch.randint(300, (7, n_items), generator=torch.Generator().manual_seed(seed)).float()
+    values, items = _top(scores, k)
+    assert torch.equal(values, scores.topk(k).values)
+    assert torch.equal(scores.gather(1, items), values)
+    assert (items.sort().values.diff() > 0).all()
 
 
 def test_catalogue_metrics_by_hand():

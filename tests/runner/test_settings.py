@@ -24,6 +24,7 @@ from tests.helpers import plan
         ("trainer.devices=2", "one device"),
         ("trainer.logger=true", "runner manages it"),
         ("dataset.user=3", "Did you mean 'dataset.users'"),
+        ("dataset.test_share=0.3", "no effect with dataset.split=last"),
         ("seed=one", "seed='one': .* integer"),
         ("seed=0,1", "Add -m"),
         ("evaluation.cutoffs=[5]", "training.monitor=ndcg@10 is not measured"),

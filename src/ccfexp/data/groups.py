@@ -21,8 +21,8 @@ def group_users(
 ) -> dict[str, pd.Categorical]:
     """Each attribute's group for every user; `attributes=None` takes all that form groups."""
     if users is None:
-        if attributes:
-            raise DataError(f"The attributes {list(attributes)} need a users table.")
+        if attributes or cuts:
+            raise DataError(f"The attributes {list(attributes or cuts)} need a users table.")
         notes.append("No user attributes, so no paradox metrics.")
         return {}
     for name in attributes or ():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from ccfexp.constraints import Count, OpenShare, PositiveInt, Share
+from ccfexp.errors import SettingError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +47,14 @@ class Source(ABC):
     cuts: dict[str, Annotated[list[float], Field(min_length=1)] | float] = field(
         default_factory=dict
     )
+
+    def __post_init__(self) -> None:
+        unused = {"last": ("valid_share", "test_share"), "time": ("train_likes",)}[self.split]
+        for name in unused:
+            if getattr(self, name) != getattr(Source, name):
+                raise SettingError(f"dataset.{name} has no effect with dataset.split={self.split}.")
+        if self.valid_share + self.test_share >= 1:
+            raise SettingError("dataset.valid_share and dataset.test_share leave no training rows.")
 
     def files(self, data_dir: Path) -> dict[str, Path]:
         """The files that `read` needs, fetched if need be. Their bytes identify the data."""

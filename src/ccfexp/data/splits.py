@@ -58,6 +58,4 @@ def split_observed(
         return split_last_likes(rows, held_out, source.train_likes)
     if not has_times:
         raise DataError("dataset.split=time needs times, and this data set has none.")
-    if source.valid_share + source.test_share >= 1:
-        raise DataError("dataset.valid_share and dataset.test_share leave no rows to train on.")
     return split_in_time(rows, held_out, source, notes)

@@ -17,6 +17,7 @@ from ccfexp.evaluation.ranking import Standing
 Scorer = Callable[[Tensor, History, Tensor], Tensor]
 _SCORES_AT_ONCE = 4_000_000
 _MOST_USERS_AT_ONCE = 2048
+_GROUP, _WORTH_GROUPING = 16, 8
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Evaluator:
         for users in self._chunks(everyone):
             scores = self._score(scorer, users, self._catalogue)
             if open_depth:
-                open_lists[users] = scores.topk(open_depth).indices.cpu().numpy()
+                open_lists[users] = _top(scores, open_depth)[1].cpu().numpy()
             candidates = _Candidates(holdout, users, self._device)
             sampled.append(candidates.standing(scores.gather(1, candidates.items), depth))
             self._hide_seen(scores, users)
@@ -127,7 +128,20 @@ def standing(
 
 
 def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    values, items = scores.topk(min(k, scores.shape[1]))
+    rows, n = scores.shape
+    if n < _WORTH_GROUPING * _GROUP * k:
+        values, items = scores.topk(min(k, n))
+    else:
+        # The k best lie in the k groups with the highest maxima, and a maximum is far cheaper than
+        # a selection. Group g is the columns g, g + groups, and so on; leftovers all compete.
+        groups = n // _GROUP
+        leaders = scores[:, : groups * _GROUP].unflatten(1, (_GROUP, groups)).amax(1)
+        members = torch.arange(_GROUP, device=scores.device)[:, None] * groups
+        columns = (members + leaders.topk(k, sorted=False).indices[:, None]).flatten(1)
+        leftover = torch.arange(groups * _GROUP, n, device=scores.device).expand(rows, -1)
+        columns = torch.cat([columns, leftover], 1)
+        values, places = scores.gather(1, columns).topk(k)
+        items = columns.gather(1, places)
     return values, items.masked_fill(values == -torch.inf, -1)
 
 

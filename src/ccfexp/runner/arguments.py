@@ -1,7 +1,6 @@
 """key=value arguments for the commands that compose nothing. Values stay text until validated."""
 
 import sys
-from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator
@@ -23,15 +22,16 @@ def _split(value: Any) -> Any:
 Listed = Annotated[list[T], BeforeValidator(_split)]
 
 
-def parse_arguments(
-    schema: type[T], usage: str | None, arguments: Sequence[str] | None = None
-) -> T:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if {"-h", "--help"} & set(arguments):
+def answer_help(usage: str | None) -> None:
+    if {"-h", "--help"} & set(sys.argv[1:]):
         print((usage or "").strip())
         raise SystemExit(0)
+
+
+def parse_arguments(schema: type[T], usage: str | None) -> T:
+    answer_help(usage)
     values: dict[str, Any] = {}
-    for argument in arguments:
+    for argument in sys.argv[1:]:
         key, equals, value = argument.lstrip("+").partition("=")
         if not equals:
             raise SettingError(f"'{argument}' is not of the form key=value. Try --help.")

@@ -14,6 +14,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from ccfexp.errors import SettingError
+from ccfexp.runner.arguments import answer_help
 from ccfexp.runner.console import results
 from ccfexp.runner.job import Job, run_job
 from ccfexp.runner.overrides import CONF_DIR, plain_config, prepare_overrides
@@ -31,7 +32,8 @@ class Command:
     plan: Callable[[dict[str, Any]], Job]
     print_summary: Callable[[str, dict[str, Any]], None]
 
-    def main(self) -> None:
+    def main(self, usage: str | None) -> None:
+        answer_help(usage)
         with short_errors():
             os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions through to short_errors
             with hydra_errors():

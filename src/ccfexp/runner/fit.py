@@ -4,6 +4,7 @@ import ctypes
 import logging
 import os
 import platform
+import signal
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -152,7 +153,9 @@ class _AtomicCheckpoints(TorchCheckpointIO):
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """Lightning turns Ctrl-C and SIGTERM into SystemExit, the latter with a success code."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         yield
     except SystemExit as error:
+        signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off
         raise KeyboardInterrupt from error

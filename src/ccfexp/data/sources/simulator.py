@@ -46,6 +46,7 @@ class Simulator(Source):
     drift: Annotated[float, Field(ge=0, le=1)] = 0.1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if (rows := self.users * (self.visits + self.random_items)) > MAX_ROWS:
             raise SettingError(
                 f"The simulator would make {rows:,} rows; its limit is {MAX_ROWS:,}."

@@ -1,0 +1,36 @@
+"""Run folders of every released format keep opening. These hold only simulated data."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ccfexp import api
+from ccfexp.gating.finished import GatingRun
+from ccfexp.report.build import build_report
+from ccfexp.report.collect import collect
+
+FORMAT_1 = Path(__file__).parent / "stored_runs" / "format_1"
+
+
+def test_a_recommendation_run_still_ranks_as_it_did():
+    run = api.load_run(FORMAT_1 / "recommendation")
+    lists = run.recommend(k=10, as_of="test")
+    first_hits = lists.merge(run.test_targets()).groupby("user")["rank"].min()
+    stored = run.per_user().set_index("user")["full/mrr@10"]
+    assert (1 / first_hits).reindex(stored.index, fill_value=0).tolist() == pytest.approx(
+        stored.tolist()
+    )
+    assert first_hits.nunique() > 2
+    assert len(run.epochs()) == 2
+
+
+def test_a_gating_run_still_scores_as_it_did():
+    users = pd.read_csv(FORMAT_1 / "gating_users.csv")
+    scores = GatingRun(FORMAT_1 / "gating").decide(users).score
+    assert scores.tolist() == pytest.approx(users.score.tolist(), abs=1e-5)
+
+
+def test_both_enter_a_report():
+    titles = [table.title for table in build_report(collect(FORMAT_1)).tables]
+    assert {"sim (simulated): results", "gating on sim (simulated): results"} <= set(titles)
