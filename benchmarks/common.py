@@ -41,7 +41,8 @@ def run(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Out
 def peer(script: str, folder: Path, *arguments: object) -> Any:
     """Run one of peers/ in the peers' environment; its last line of output is JSON."""
     line = [str(Path(PEER_PYTHON).absolute()), str(PEERS / script), *map(str, arguments)]
-    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    own_defaults = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
+    done = subprocess.run(line, cwd=folder, env=own_defaults, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{script} failed:\n{done.stderr[-2000:]}")
     return json.loads(done.stdout.splitlines()[-1])

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import sysconfig
@@ -24,6 +25,17 @@ def test_a_mistake_gives_one_line(tmp_path, setting, message):
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_torch_starts_with_threads_that_yield_on_a_busy_machine():
+    env = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
+    line = [sys.executable, "-c", "import ccfexp.models"]
+    done = subprocess.run(
+        line, env=env | {"OMP_DISPLAY_ENV": "VERBOSE"}, capture_output=True, text=True
+    )
+    if "GOMP_SPINCOUNT" not in done.stderr:
+        pytest.skip("this torch does not use GNU OpenMP")
+    assert "GOMP_SPINCOUNT = '1000'" in done.stderr
 
 
 def test_an_own_config_folder_adds_choices(tmp_path):
