@@ -25,7 +25,7 @@ from ccfexp.gating.preparation import OVERLAP, Prepared, check_overlap, prepare
 from ccfexp.report.gating import cost_figure
 from ccfexp.report.output import save_figure
 from ccfexp.runner.averaging import WeightAverage
-from ccfexp.runner.fit import Fitting, torch_session
+from ccfexp.runner.fit import Fitting, torch_scope
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.job import Workspace, run_job
 from ccfexp.seeds import numpy_stream
@@ -57,7 +57,7 @@ def train_and_test(experiment: GatingExperiment, workspace: Workspace) -> dict[s
     started = time.perf_counter()
     data = prepare(experiment)
     data_seconds, notes = time.perf_counter() - started, data.log.notes
-    with torch_session(settings):
+    with torch_scope(settings):
         fitting = Fitting(workspace, settings, [WeightAverage()], "fit", settings.training.patience)
         gate = Gate(data.encoder.width, experiment.objective.build(settings)).to(fitting.device)
         workspace.stage = "estimation"

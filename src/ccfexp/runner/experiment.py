@@ -18,7 +18,7 @@ from ccfexp.frameworks.base import Framework
 from ccfexp.runner.averaging import WeightAverage
 from ccfexp.runner.cache import prepared_data
 from ccfexp.runner.components import Component
-from ccfexp.runner.fit import Fitting, torch_session
+from ccfexp.runner.fit import Fitting, torch_scope
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.job import Workspace, run_job
 from ccfexp.runner.memory import check_training_fits
@@ -47,7 +47,7 @@ def train_and_test(
     workspace.stage = "set-up"
     check_training_fits(experiment, dataset, counts["train"])
     code_copies = _keep_inputs(experiment, cached, folder)
-    with torch_session(settings):
+    with torch_scope(settings):
         ranking, paradox = RankingCallback(), ParadoxCallback()
         training = settings.training
         callbacks = [ranking, paradox, *([WeightAverage()] if training.average_weights else [])]

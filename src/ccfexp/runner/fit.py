@@ -31,7 +31,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @contextmanager
-def torch_session(settings: RunSettings) -> Iterator[None]:
+def torch_scope(settings: RunSettings) -> Iterator[None]:
     """Seed torch and quieten the libraries, and leave the caller's process as it was."""
     _keep_freed_memory()
     threads = torch.get_num_threads()
