@@ -207,3 +207,10 @@ def test_users_table(tmp_path):
         reader().users(saved(tmp_path, "user,g\n1,F\n1,M\n"), pd.Index(["1"]), None, {})
     with pytest.raises(DataError, match=r"row 4.*'thirty'"):
         reader().users(saved(tmp_path, "user,age\n1,3\n2,4\n3,thirty\n"), pd.Index(["1"]), None, {})
+
+
+def test_spellings_of_one_label_form_one_group(tmp_path):
+    labels = ["Café", "Café", "cafe\u0301", "\uff23af\u00e9", "bar"]
+    text = "user,place\n" + "".join(f"{user},{label}\n" for user, label in enumerate(labels))
+    users, _ = reader().users(saved(tmp_path, text), pd.Index(["1"]), None, {})
+    assert users["place"].tolist() == ["Café"] * 4 + ["bar"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ccfexp.data.tables.table import Table
+from ccfexp.data.tables.table import Table, label_key
 from ccfexp.errors import DataError
 from ccfexp.limits import require_memory
 
@@ -31,7 +31,7 @@ def read_features(
         if is_number:
             features[name] = table.numbers(position, missing_ok=True).astype(float)
         else:
-            features[name] = table.labels(position).cat.rename_categories(str.casefold)
+            features[name] = table.labels(position).cat.rename_categories(label_key)
     return pd.DataFrame(features)
 
 

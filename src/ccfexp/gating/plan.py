@@ -8,6 +8,7 @@ from ccfexp.gating.log import GatingSource
 from ccfexp.gating.objectives import Naive
 from ccfexp.gating.settings import GatingSettings
 from ccfexp.runner.components import Component, resolve_component
+from ccfexp.runner.identity import TABLE_READER
 from ccfexp.runner.job import Job, Workspace
 from ccfexp.runner.planning import check_source, make_job
 from ccfexp.runner.validation import check_fields
@@ -41,7 +42,7 @@ def plan(config: dict[str, Any]) -> Job:
         settings,
         files,
         components={"objective": objective},
-        code=("gating",),
+        code=("gating", TABLE_READER),
         monitor=settings.evaluation.goal,
         experiment=GatingExperiment(settings, source, files, objective),
         work=_work,

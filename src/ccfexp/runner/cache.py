@@ -18,7 +18,7 @@ def prepared_data(experiment: Experiment) -> tuple[Dataset, Path]:
         [
             source_fingerprint(experiment.files, settings.dataset),
             settings.data_seed,
-            package_fingerprint(),
+            package_fingerprint(settings.dataset),
         ]
     )
     path = settings.runs_path / ".cache" / f"{key}.npz"

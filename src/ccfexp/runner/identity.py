@@ -25,6 +25,7 @@ _INCIDENTAL = {
 }
 _LARGE_FILE = 10_000_000
 _SHARED_CODE = ("seeds.py", "data", "runner/fit.py", "runner/epochs.py", "runner/averaging.py")
+TABLE_READER = "data/tables"
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,22 @@ def sources_digest(sources: Mapping[Path, bytes]) -> str:
     return digest([hashlib.sha256(source).hexdigest() for source in sources.values()])
 
 
+def package_fingerprint(dataset: Mapping[str, Any], *parts: str) -> str:
+    """Of the shared code, and of these files and folders within the package.
+
+    The table reader counts only where it runs, so a change to it leaves public data's runs valid.
+    """
+    return _code_digest((*parts, TABLE_READER) if "path" in dataset else parts)
+
+
 @cache
-def package_fingerprint(*parts: str) -> str:
-    """Of the shared code, and of these files and folders within the package."""
+def _code_digest(parts: tuple[str, ...]) -> str:
     paths = [PACKAGE_DIR / part for part in (*_SHARED_CODE, *parts)]
-    files = (
+    files = [
         file for path in paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])
-    )
+    ]
+    if TABLE_READER not in parts:
+        files = [file for file in files if not file.is_relative_to(PACKAGE_DIR / TABLE_READER)]
     return sources_digest({file: file.read_bytes() for file in files})
 
 

@@ -45,7 +45,7 @@ def make_job(
     """`code` lists the parts of the package that this kind's results depend on."""
     config = asdict(settings)
     source = source_fingerprint(files, config["dataset"])
-    hashes = {"package": package_fingerprint(*code)}
+    hashes = {"package": package_fingerprint(config["dataset"], *code)}
     hashes |= {
         key: sources_digest(part.sources) for key, part in components.items() if part.sources
     }

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -146,13 +147,13 @@ class Table:
         return numbers
 
     def labels(self, position: int) -> pd.Series:
-        """Categories that ignore letter case, each under its commonest spelling; NaN if empty."""
+        """Categories by `label_key`, each under its commonest spelling; NaN if empty."""
         text = self.text(position)
         spellings: dict[str, str] = {}
         counts = (
             text[text != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
         )
-        canonical = {label: spellings.setdefault(label.casefold(), label) for label in counts.index}
+        canonical = {label: spellings.setdefault(label_key(label), label) for label in counts.index}
         categories = [spellings[key] for key in sorted(spellings)]
         return text.map(canonical).astype(pd.CategoricalDtype(categories))
 
@@ -198,6 +199,11 @@ class Table:
             raise DataError(f"Cannot read {self.name}: {str(error).splitlines()[0]}") from error
         self.header = [clean_name(name) for name in arrow.column_names]
         return arrow, np.arange(1, len(arrow) + 1)
+
+
+def label_key(label: str) -> str:
+    """Equal for spellings that differ in letter case, letter width, or how accents are encoded."""
+    return unicodedata.normalize("NFKC", label).casefold()
 
 
 def existing_file(name: str | Path) -> Path:

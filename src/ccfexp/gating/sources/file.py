@@ -99,7 +99,7 @@ def read_cost(table: Table) -> np.ndarray:
 
 def _amounts(table: Table, role: str) -> np.ndarray:
     position = table.positions[role]
-    if not table.is_numeric(position):
+    if role == "clicks" and not table.is_numeric(position):
         return table.flags(position).astype(float)
     amounts = table.numbers(position)
     with table.blaming(position):
