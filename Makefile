@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test install lint bench
+.PHONY: run test install lint bench paper paper-quick
 
 run: $(VENV)/.installed
 	$(BIN)/python -m ccfexp model=gru4rec framework=ccf_r1r
@@ -14,6 +14,12 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+paper: $(VENV)/.installed
+	$(BIN)/python -m paper
+
+paper-quick: $(VENV)/.installed
+	$(BIN)/python -m paper quick=true
 
 bench: $(VENV)/.installed .venv-peers/.installed
 	$(BIN)/python -m benchmarks.against_peers

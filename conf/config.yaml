@@ -8,6 +8,8 @@ defaults:
   - logger: local
   - experiment: tuned
   - optional preset: ${experiment}/${model}
+  - optional preset@_global_: ${experiment}/${dataset}/${model}
+  - optional preset@framework: ${experiment}/${dataset}/${model}/${framework}
   - search: none
   - launcher: serial
   - override hydra/sweeper: resuming

@@ -1,2 +1,2 @@
 # @package _global_
-# The defaults, which were chosen on validation data.
+# The defaults, with the presets in preset/tuned/ for the data sets that have them.

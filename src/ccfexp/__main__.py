@@ -11,7 +11,8 @@ Choices (the first is the default)
               cause, ips, dcf, dice, macr, custom
   loss        softmax, bpr
   logger      local, wandb
-  experiment  tuned, paper (the authors' training settings)
+  experiment  tuned, best (each model's best framework too), paper (the authors'
+              training settings), untuned (no preset for the data set)
   launcher    serial, joblib, ray, slurm, slurm_local (for sweeps)
   search      none, optuna (search.trials=20; chooses on validation data)
 

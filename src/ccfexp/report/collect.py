@@ -1,12 +1,14 @@
 """Every result under a runs folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 from ccfexp.errors import DataError, RunError
 from ccfexp.runner.folder import RunFolder
@@ -19,6 +21,19 @@ _SECTIONS = ("counts", "valid", "test", "seconds")
 class Record:
     folder: RunFolder
     result: dict[str, Any]
+
+    def per_user(self, metrics: Sequence[str]) -> dict[str, np.ndarray]:
+        """Those of the test metrics that are means over users."""
+        if self.result["kind"] != "recommendation":
+            return {}
+        with self.folder.reading(self.folder.per_user) as path:
+            file = parquet.ParquetFile(path)
+            table = file.read([name for name in metrics if name in file.schema.names])
+        return {name: table[name].to_numpy() for name in table.column_names}
+
+    def paradox_curve(self) -> pd.DataFrame:
+        with self.folder.reading(self.folder.paradox_curve) as path:
+            return pd.read_parquet(path)
 
 
 @dataclass

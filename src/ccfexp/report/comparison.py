@@ -6,28 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet
 
 from ccfexp.report.selection import Block, Cell, Seed, Setting
 from ccfexp.report.statistics import half_interval, holm, paired_p_value
-from ccfexp.runner.folder import RunFolder
 
 
 def compare(block: Block, metrics: Sequence[str]) -> pd.DataFrame:
     """A row for each model, method and metric. Changes and tests use the seeds that both have."""
 
     @cache
-    def per_user(folder: RunFolder) -> dict[str, np.ndarray]:
-        if block.kind != "recommendation":
-            return {}
-        with folder.reading(folder.per_user) as path:
-            file = parquet.ParquetFile(path)
-            table = file.read([name for name in metrics if name in file.schema.names])
-        return {name: table[name].to_numpy() for name in table.column_names}
+    def per_user(setting: Setting, seed: Seed) -> dict[str, np.ndarray]:
+        return setting.runs[seed].per_user(metrics)
 
     def values(setting: Setting, metric: str, seeds: list[Seed]) -> np.ndarray:
         """[seeds, users], or [seeds, 1] for a metric that is no mean over users."""
-        tables = [per_user(setting.runs[seed].folder) for seed in seeds]
+        tables = [per_user(setting, seed) for seed in seeds]
         if all(metric in table for table in tables):
             return np.stack([table[metric] for table in tables])
         return setting.metric(metric, seeds)[:, None]

@@ -43,7 +43,7 @@ def shared_legend(canvas: "Canvas") -> None:
     canvas.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
-def _size(rows: int, columns: int) -> tuple[float, float]:
+def figure_size(rows: int, columns: int) -> tuple[float, float]:
     return (max(4.6, _PANEL[0] * columns + 0.5), _PANEL[1] * rows + 0.7)
 
 
@@ -62,7 +62,7 @@ def parameter_figures(name: str, block: Block, metrics: list[str]) -> Iterator[F
                 f"{block.label}: test metrics over {symbol}",
                 "Other settings are held fixed. Bars are 95% intervals over seeds, and a dotted "
                 "line is the model's Original.",
-                _size(len(metrics), len(panels)),
+                figure_size(len(metrics), len(panels)),
                 partial(_draw_parameter, block, panels, key, symbol, metrics),
             )
 
@@ -125,18 +125,18 @@ def paradox_figure(name: str, block: Block, attribute: str, curves: pd.DataFrame
         f"{block.label}: paradox by {attribute} over K",
         "Means over seeds. Above, the dashed line is the first method's null. Below, each method's "
         "own null is subtracted.",
-        _size(2, len(block.by_model())),
+        figure_size(2, len(block.by_model())),
         partial(_draw_paradox, block, curves[curves["attribute"] == attribute]),
     )
 
 
 def read_curves(block: Block) -> pd.DataFrame:
     """The chosen settings' paradox curves, averaged over seeds."""
-    curves = []
-    for cell in block.cells:
-        for run in cell.chosen.runs.values():
-            with run.folder.reading(run.folder.paradox_curve) as path:
-                curves.append(pd.read_parquet(path).assign(model=cell.model, method=cell.method))
+    curves = [
+        run.paradox_curve().assign(model=cell.model, method=cell.method)
+        for cell in block.cells
+        for run in cell.chosen.runs.values()
+    ]
     keys = ["model", "method", "attribute", "k"]
     return pd.concat(curves).groupby(keys, sort=False).mean().reset_index()
 
@@ -165,7 +165,7 @@ def tradeoff_figure(name: str, block: Block, accuracy: str, paradox: list[str]) 
         name,
         f"{block.label}: accuracy against paradox",
         "Each method's chosen setting, with 95% intervals over seeds. Lower right is better.",
-        _size(len(paradox), len(block.by_model())),
+        figure_size(len(paradox), len(block.by_model())),
         partial(_draw_tradeoff, block, accuracy, paradox),
     )
 

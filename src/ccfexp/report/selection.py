@@ -22,7 +22,7 @@ _ORDER = (
 Seed = tuple[int, int]  # (data_seed, seed)
 
 
-@dataclass
+@dataclass(eq=False)
 class Setting:
     """The runs of one configuration, by seed."""
 

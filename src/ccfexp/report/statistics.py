@@ -19,16 +19,21 @@ def half_interval(values: Sequence[float] | np.ndarray) -> float:
     return _critical(0.05, n - 1) * float(np.std(values, ddof=1)) / n**0.5
 
 
-def paired_p_value(differences: np.ndarray) -> float:
-    """Two-sided, for a mean difference of 0 in a [seeds, users] table; NaN for a single seed.
+def paired_half_interval(differences: np.ndarray, alpha: float = 0.05) -> float:
+    """For the mean of a [seeds, users] table; NaN for a single seed.
 
     Seeds and users are crossed random effects, so the mean's variance has a part from each. With a
     few seeds, Satterthwaite's pooled degrees of freedom reject too often, so each part keeps its
-    own critical value (Banerjee's bound). With one column this is a t-test over seeds.
+    own critical value (Banerjee's bound). With one column this is Student's interval over seeds.
     """
-    n_seeds, n_users = differences.shape
-    if n_seeds < 2:
+    if len(differences) < 2:
         return np.nan
+    return _squared_reach(_variance_parts(differences), alpha) ** 0.5
+
+
+def _variance_parts(differences: np.ndarray) -> list[tuple[float, int]]:
+    """Each with its degrees of freedom."""
+    n_seeds, n_users = differences.shape
     mean, by_seed, by_user = differences.mean(), differences.mean(1), differences.mean(0)
     parts = [(by_seed.var(ddof=1) / n_seeds, n_seeds - 1)]
     if n_users > 1:
@@ -36,9 +41,21 @@ def paired_p_value(differences: np.ndarray) -> float:
         shared = (residuals**2).sum() / ((n_seeds - 1) * (n_users - 1)) / differences.size
         # The residual is in both spreads, and comes off the one that is well estimated.
         parts.append((max(0, by_user.var(ddof=1) / n_users - shared), n_users - 1))
+    return parts
+
+
+def _squared_reach(parts: list[tuple[float, int]], alpha: float) -> float:
+    return sum(_critical(alpha, freedom) ** 2 * variance for variance, freedom in parts)
+
+
+def paired_p_value(differences: np.ndarray) -> float:
+    """Two-sided: the `alpha` at which `paired_half_interval` just reaches 0."""
+    if len(differences) < 2:
+        return np.nan
+    mean, parts = differences.mean(), _variance_parts(differences)
 
     def margin(log_p: float) -> float:
-        return sum(_critical(np.exp(log_p), df) ** 2 * variance for variance, df in parts) - mean**2
+        return _squared_reach(parts, np.exp(log_p)) - mean**2
 
     if margin(0) >= -1e-24:
         return 1.0

@@ -17,6 +17,7 @@ from ccfexp.runner.components import PACKAGE_DIR
 CONF_DIR = next(
     path for path in (PACKAGE_DIR / "conf", PACKAGE_DIR.parents[1] / "conf") if path.is_dir()
 )
+_PLACEHOLDERS = {"model": {"custom"}, "framework": {"custom", "best"}}
 
 
 def quoted(text: str) -> str:
@@ -38,7 +39,8 @@ def as_override(key: str, value: Any, is_choice: bool = False) -> str:
 
 def options_of(group: str) -> list[str]:
     """The ready-made choices in a folder of conf/."""
-    return sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml") if path.stem != "custom")
+    names = {path.stem for path in (CONF_DIR / group).glob("*.yaml")}
+    return sorted(names - _PLACEHOLDERS.get(group, set()))
 
 
 def prepare_overrides(

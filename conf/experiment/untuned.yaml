@@ -1,0 +1,2 @@
+# @package _global_
+# The settings in model/ and framework/ alone, with no preset for the data set.
