@@ -11,11 +11,20 @@ from ccfexp.runner.overrides import CONF_DIR, options_of
 from paper.design import Design, Run
 
 _FALLBACK = "ml100k"
+# The part of the study that tunes each `dataset=` choice: the one with the same validation rows.
+# The study's Coat validates on rows that plain Coat tests on, so it must not tune plain Coat.
+TUNED_BY = {
+    "ml100k": "ml100k",
+    "coat": "coat_paper",
+    "coat_paper": "coat_paper",
+    "coat_randomized": "coat",
+}
 
 
 def presets(designs: Mapping[str, Design]) -> dict[Path, str]:
     """The text of each file, by its path under conf/preset/."""
-    return dict([*_tuned(designs), *_best(designs)])
+    by_choice = {choice: designs[name] for choice, name in TUNED_BY.items()}
+    return dict([*_tuned(by_choice), *_best(by_choice)])
 
 
 def write_presets(designs: Mapping[str, Design]) -> None:
@@ -37,15 +46,14 @@ def _best(designs: Mapping[str, Design]) -> Iterator[tuple[Path, str]]:
     """Hydra has no fallback between files, so a pair outside the study gets a copy."""
     for name in options_of("dataset"):
         for model in designs[_FALLBACK].protocol.seeds:
-            row = designs.get(name, designs[_FALLBACK]).best(model) or designs[_FALLBACK].best(
-                model
-            )
+            origin = name if name in designs and designs[name].best(model) else _FALLBACK
+            row = designs[origin].best(model)
             assert row is not None
             framework = {"defaults": [f"/framework/{row.framework}@_here_", "_self_"]}
             framework |= _nested(row).get("framework", {})
-            yield Path(f"best/{name}/{model}.yaml"), _text("_global_", _base(row), row.dataset)
+            yield Path(f"best/{name}/{model}.yaml"), _text("_global_", _base(row), origin)
             path = Path(f"best/{name}/{model}/best.yaml")
-            yield path, _text("framework", framework, row.dataset)
+            yield path, _text("framework", framework, origin)
 
 
 def _nested(row: Run) -> Any:

@@ -18,6 +18,7 @@ from ccfexp.data.history import History
 from ccfexp.data.prepare import prepare
 from ccfexp.data.source import Source, Tables
 from ccfexp.frameworks.settings import LossSettings, TrainingSettings
+from ccfexp.runner.cache import prepared_data
 from ccfexp.runner.job import run_job
 from ccfexp.runner.recommendation import COMMAND
 
@@ -37,6 +38,11 @@ TINY = [
 def plan(runs_dir, *overrides, base=TINY):
     settings = [f"runs_dir={runs_dir}", "trainer.enable_progress_bar=false", *base, *overrides]
     return COMMAND.plan(COMMAND.compose(settings))
+
+
+def load(tmp_path, data_dir, *overrides):
+    job = plan(tmp_path, f"data_dir={data_dir}", *overrides, base=[])
+    return prepared_data(job.experiment)[0]
 
 
 def run(runs_dir, *overrides, base=TINY):

@@ -1,13 +1,7 @@
 import numpy as np
 import pytest
 
-from ccfexp.runner.cache import prepared_data
-from tests.helpers import plan, run
-
-
-def load(tmp_path, data_dir, *overrides):
-    job = plan(tmp_path, f"data_dir={data_dir}", *overrides, base=[])
-    return prepared_data(job.experiment)[0]
+from tests.helpers import load, run
 
 
 def test_ml100k_has_the_published_counts(tmp_path, real_data):
@@ -47,7 +41,7 @@ def test_coat_drops_the_leak_and_coat_paper_keeps_it(tmp_path, real_data):
 
 
 def test_coat_can_validate_on_randomized_rows(tmp_path, real_data):
-    data = load(tmp_path, real_data("coat"), "dataset=coat", "dataset.randomized_valid_share=0.3")
+    data = load(tmp_path, real_data("coat"), "dataset=coat_randomized")
     assert len(data.valid.users) + len(data.test.users) == 225
     assert not set(data.valid.users) & set(data.test.users)
 
