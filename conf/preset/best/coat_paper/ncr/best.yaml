@@ -1,0 +1,6 @@
+# @package framework
+# Chosen on coat_paper's validation data by `make paper`.
+defaults:
+- /framework/ccf_k1@_here_
+- _self_
+omega: 0.3

@@ -1,0 +1,6 @@
+# @package _global_
+# Chosen on ml100k's validation data by `make paper`.
+model:
+  history: 30
+training:
+  weight_decay: 0.09

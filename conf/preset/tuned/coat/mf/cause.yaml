@@ -1,0 +1,3 @@
+# @package framework
+# Chosen on coat's validation data by `make paper`.
+weight: 1

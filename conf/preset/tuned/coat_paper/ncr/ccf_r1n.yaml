@@ -1,0 +1,3 @@
+# @package framework
+# Chosen on coat_paper's validation data by `make paper`.
+omega: 0.1
