@@ -16,7 +16,13 @@ from ccfexp.data.dataset import Dataset
 from ccfexp.runner.cache import prepared_data
 
 HISTORY = 10
-OURS = ("dataset=ml100k", f"model.history={HISTORY}", "evaluation.paradox.draws=1")
+# The peers are not tuned to this data set, so our presets for it stay out too.
+OURS = (
+    "dataset=ml100k",
+    "experiment=untuned",
+    f"model.history={HISTORY}",
+    "evaluation.paradox.draws=1",
+)
 # The peers compute no paradox metrics, so a race to a quality level leaves them out.
 RACE = (*OURS, "dataset.attributes=[]")
 

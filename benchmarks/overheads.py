@@ -24,6 +24,7 @@ FRAMEWORKS = (
 )
 SHORT = (
     "dataset=ml100k",
+    "experiment=untuned",
     "trainer.max_epochs=3",
     "evaluation.paradox.draws=1",
     "evaluation.paradox.curve=[]",

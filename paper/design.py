@@ -64,6 +64,7 @@ class Protocol:
     tuning_seeds: int = 1
     base: Settings = field(default_factory=dict)  # shared by all trials, and shipped with them
     overrides: tuple[str, ...] = ()  # for the study alone
+    no_slack: tuple[str, ...] = ()  # models whose scores move less than CCF's default epsilon
     curve_seeds: Mapping[str, int] = field(default_factory=dict)
     longer: tuple[tuple[str, int], ...] = ()  # models and history lengths beyond the paper's
 
@@ -74,12 +75,13 @@ _COAT = Protocol(
     tuning_seeds=2,
     base={"training.steps_per_epoch": 14},
     overrides=("evaluation.paradox.curve=[]",),
+    no_slack=("ncr",),
 )
 FULL = {
     "ml100k": Protocol(
         decays={"mf": (0.3, 0.45, 0.7), "gru4rec": (0.09, 0.18, 0.36), "ncr": (0.05, 0.1, 0.2)},
-        seeds={"mf": 5, "gru4rec": 3, "ncr": 3, "sasrec": 3},
-        curve_seeds={"mf": 3, "gru4rec": 1, "ncr": 1},
+        seeds=dict.fromkeys((*MODELS, "sasrec"), 5),
+        curve_seeds={"mf": 3, "gru4rec": 3, "ncr": 1},
         longer=(("gru4rec", 30), ("sasrec", 20), ("sasrec", 50)),
     ),
     "coat": replace(_COAT, overrides=(*_COAT.overrides, "dataset.randomized_valid_share=0.3")),
@@ -117,6 +119,8 @@ class Design:
             options = _each(self.protocol.decays[model], "training.weight_decay")
         elif original := self.chosen(model, "original"):
             start, options = replace(original, framework=framework), _STRENGTHS[framework]
+            if framework in CCF and model in self.protocol.no_slack:
+                start = start.updated({"framework.epsilon": 0})
         else:
             return []
         return [start.updated(option) for option in options]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from statistics import correlation
 
 import pandas as pd
 
@@ -43,10 +44,21 @@ def table_4(study: Mapping[str, Results]) -> Table:
         for row in correlations(comparison, list(METRICS[:2]), list(METRICS[2:])).itertuples():
             theirs = TABLE_4.get(dataset, {}).get(row.model)
             ours = Cell(f"{row.correlation:.2f}", f"({row.low:.2f} to {row.high:.2f})")
-            rows.append([dataset, row.model, ours, theirs and f"{theirs:.2f}"])
+            coverage = f"{_paradox_against_coverage(results, row.model):.2f}"
+            rows.append([dataset, row.model, ours, theirs and f"{theirs:.2f}", coverage])
     title = "Gain in accuracy against drop in paradox"
     caption = "Pearson correlation over a model's ten frameworks, with its 95% interval."
-    return Table("table4", title, caption, ["data set", "model", "ours", "paper"], rows, labels=2)
+    header = ["data set", "model", "ours", "paper", "paradox/gender against paradox_coverage"]
+    return Table("table4", title, caption, header, rows, labels=2)
+
+
+def _paradox_against_coverage(results: Results, model: str) -> float:
+    settings = [results.setting(row) for row in results.design.table_rows(model)]
+    paradox, coverage = (
+        [setting.metric(key).mean() for setting in settings]
+        for key in ("paradox/gender", "paradox_coverage")
+    )
+    return correlation(paradox, coverage)
 
 
 def histories_table(results: Results) -> Table:
