@@ -66,7 +66,8 @@ class Protocol:
     overrides: tuple[str, ...] = ()  # for the study alone
     no_slack: tuple[str, ...] = ()  # models whose scores move less than CCF's default epsilon
     curve_seeds: Mapping[str, int] = field(default_factory=dict)
-    longer: tuple[tuple[str, int], ...] = ()  # models and history lengths beyond the paper's
+    # Models and history lengths beyond the paper's, with the Original's three trials.
+    longer: Mapping[tuple[str, int], tuple[float, ...]] = field(default_factory=dict)
 
 
 _COAT = Protocol(
@@ -82,7 +83,11 @@ FULL = {
         decays={"mf": (0.3, 0.45, 0.7), "gru4rec": (0.09, 0.18, 0.36), "ncr": (0.05, 0.1, 0.2)},
         seeds=dict.fromkeys((*MODELS, "sasrec"), 5),
         curve_seeds={"mf": 3, "gru4rec": 3, "ncr": 1},
-        longer=(("gru4rec", 30), ("sasrec", 20), ("sasrec", 50)),
+        longer={
+            ("gru4rec", 30): (0.045, 0.09, 0.18),
+            ("sasrec", 20): (0.25, 0.5, 1),
+            ("sasrec", 50): (0.25, 0.5, 1),
+        },
     ),
     "coat": replace(_COAT, overrides=(*_COAT.overrides, "dataset.randomized_valid_share=0.3")),
     "coat_paper": _COAT,
@@ -94,7 +99,7 @@ QUICK = {
         decays={"mf": protocol.decays["mf"]},
         seeds={"mf": 3},
         curve_seeds={"mf": 1} if protocol.curve_seeds else {},
-        longer=(),
+        longer={},
     )
     for name, protocol in FULL.items()
 }
@@ -154,18 +159,22 @@ class Design:
         chosen = self.chosen(model, "ccf_r1r")
         return chosen and chosen.updated({"framework.k": KEEP_ALL})
 
+    def longer_trials(self, model: str, history: int) -> list[Run]:
+        start = Run(self.dataset, model).updated({"model.history": history})
+        options = _each(self.protocol.longer[model, history], "training.weight_decay")
+        return [start.updated(option) for option in options]
+
     def longer_rows(self) -> list[Run]:
         """Each without CCF, and with the variant and weight that were best for GRU4Rec."""
         if not self.protocol.longer or len(tuned := self.table_rows("gru4rec")) < len(FRAMEWORKS):
             return []
         ccf = self.best_of(tuned[-len(CCF) :], self.protocol.tuning_seeds)
         assert ccf is not None
-        rows = []
+        rows, weight = [], {"framework.omega": ccf.values["framework.omega"]}
         for model, history in self.protocol.longer:
-            plain = tuned[0] if model == "gru4rec" else Run(self.dataset, model)
-            plain = plain.updated({"model.history": history})
-            weight = {"framework.omega": ccf.values["framework.omega"]}
-            rows += [plain, replace(plain, framework=ccf.framework).updated(weight)]
+            trials = self.longer_trials(model, history)
+            if plain := self.best_of(trials, self.protocol.tuning_seeds):
+                rows += [plain, replace(plain, framework=ccf.framework).updated(weight)]
         return rows
 
     def best(self, model: str) -> Run | None:
@@ -181,6 +190,9 @@ class Design:
             for model in self.models:
                 for trial in self.trials(model, framework):
                     yield from trial.seeded(protocol.tuning_seeds)
+        for model, history in protocol.longer:
+            for trial in self.longer_trials(model, history):
+                yield from trial.seeded(protocol.tuning_seeds)
         yield Run(self.dataset, "pop")
         table = [row for model in self.models for row in self.table_rows(model)]
         unselected = [row for model in self.models if (row := self.unselected(model))]

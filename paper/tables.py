@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from statistics import correlation
+from typing import Any
 
 import pandas as pd
 
@@ -31,7 +32,7 @@ def table_3(results: Results) -> Table:
     for model, framework, seeds, *cells in ours.rows:
         rows.append([model, framework, seeds])
         for metric, cell in zip(metrics, cells, strict=True):
-            rows[-1].append(replace(cell, best=False))  # the best on test data means little
+            rows[-1].append(_unmarked(cell))
             if metric in beside:
                 rows[-1].append(published(dataset, model, framework, metric))
     return replace(ours, header=header, rows=rows)
@@ -64,7 +65,8 @@ def _paradox_against_coverage(results: Results, model: str) -> float:
 def histories_table(results: Results) -> Table:
     metrics = [_NDCG, "hit@1", f"full/{_NDCG}", "paradox/gender", "paradox_excess/gender"]
     comparison = compare(results.histories(), metrics)
-    return comparison_table("histories", "Longer histories", "Original", comparison, metrics)
+    table = comparison_table("histories", "Longer histories", "Original", comparison, metrics)
+    return replace(table, rows=[[*row[:3], *map(_unmarked, row[3:])] for row in table.rows])
 
 
 def best_table(study: Mapping[str, Results]) -> Table:
@@ -104,6 +106,11 @@ def headline_table(results: Results) -> Table:
     header = ["test nDCG@10", "paper", "paper, best CCF", "ours", "ours, best CCF", "CCF's gain"]
     caption = "Our best CCF variant is chosen on validation data. Intervals are 95%."
     return Table("headline", "CCF on ML-100K", caption, header, rows)
+
+
+def _unmarked(cell: Any) -> Cell:
+    """The best on test data means little."""
+    return replace(cell, best=False)
 
 
 def _estimate(results: Results, row: Run) -> Cell:

@@ -1,6 +1,7 @@
 # @package framework
 # Chosen on coat_paper's validation data by `make paper`.
 defaults:
-- /framework/ccf_k1@_here_
+- /framework/macr@_here_
 - _self_
-omega: 0.3
+alpha: 0.1
+beta: 0.1

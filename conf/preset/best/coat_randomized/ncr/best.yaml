@@ -1,6 +1,7 @@
 # @package framework
 # Chosen on coat_randomized's validation data by `make paper`.
 defaults:
-- /framework/dcf@_here_
+- /framework/ccf_r1r@_here_
 - _self_
-factors: 20
+epsilon: 0
+omega: 0.03

@@ -1,3 +1,4 @@
 # @package framework
 # Chosen on coat_paper's validation data by `make paper`.
-omega: 1
+epsilon: 0
+omega: 0.3
