@@ -120,15 +120,17 @@ class Design:
     def trials(self, model: str, framework: str) -> list[Run]:
         """A framework's trials start from the Original's choice."""
         if framework == "original":
-            start = Run(self.dataset, model).updated(self.protocol.base)
-            options = _each(self.protocol.decays[model], "training.weight_decay")
-        elif original := self.chosen(model, "original"):
-            start, options = replace(original, framework=framework), _STRENGTHS[framework]
-            if framework in CCF and model in self.protocol.no_slack:
-                start = start.updated({"framework.epsilon": 0})
-        else:
+            return self._decay_trials(model, self.protocol.decays[model])
+        if not (original := self.chosen(model, "original")):
             return []
-        return [start.updated(option) for option in options]
+        start = replace(original, framework=framework)
+        if framework in CCF and model in self.protocol.no_slack:
+            start = start.updated({"framework.epsilon": 0})
+        return [start.updated(option) for option in _STRENGTHS[framework]]
+
+    def _decay_trials(self, model: str, decays: tuple[float, ...]) -> list[Run]:
+        start = Run(self.dataset, model).updated(self.protocol.base)
+        return [start.updated({"training.weight_decay": decay}) for decay in decays]
 
     def chosen(self, model: str, framework: str) -> Run | None:
         return self.best_of(self.trials(model, framework), self.protocol.tuning_seeds)
@@ -160,9 +162,8 @@ class Design:
         return chosen and chosen.updated({"framework.k": KEEP_ALL})
 
     def longer_trials(self, model: str, history: int) -> list[Run]:
-        start = Run(self.dataset, model).updated({"model.history": history})
-        options = _each(self.protocol.longer[model, history], "training.weight_decay")
-        return [start.updated(option) for option in options]
+        trials = self._decay_trials(model, self.protocol.longer[model, history])
+        return [trial.updated({"model.history": history}) for trial in trials]
 
     def longer_rows(self) -> list[Run]:
         """Each without CCF, and with the variant and weight that were best for GRU4Rec."""

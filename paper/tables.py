@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from statistics import correlation
-from typing import Any
 
 import pandas as pd
 
 from ccfexp.report.comparison import compare, correlations
 from ccfexp.report.document import Cell, Table
+from ccfexp.report.selection import Block
 from ccfexp.report.statistics import half_interval
 from ccfexp.report.tables import comparison_table
 from paper.blocks import Results
@@ -23,8 +23,7 @@ _CONTEXT = ("paradox_excess/gender", "paradox_coverage")
 
 def table_3(results: Results) -> Table:
     dataset, metrics = results.design.dataset, [*METRICS, *_CONTEXT]
-    comparison = compare(results.table(), metrics)
-    ours = comparison_table(f"table3_{dataset}", dataset, "Original", comparison, metrics)
+    ours = _against_original(f"table3_{dataset}", dataset, results.table(), metrics)
     beside = METRICS if dataset in TABLE_3 else ()
     header = ["model", "framework", "seeds"]
     header += [name for metric in metrics for name in [metric, "paper"][: 1 + (metric in beside)]]
@@ -32,7 +31,7 @@ def table_3(results: Results) -> Table:
     for model, framework, seeds, *cells in ours.rows:
         rows.append([model, framework, seeds])
         for metric, cell in zip(metrics, cells, strict=True):
-            rows[-1].append(_unmarked(cell))
+            rows[-1].append(cell)
             if metric in beside:
                 rows[-1].append(published(dataset, model, framework, metric))
     return replace(ours, header=header, rows=rows)
@@ -48,7 +47,10 @@ def table_4(study: Mapping[str, Results]) -> Table:
             coverage = f"{_paradox_against_coverage(results, row.model):.2f}"
             rows.append([dataset, row.model, ours, theirs and f"{theirs:.2f}", coverage])
     title = "Gain in accuracy against drop in paradox"
-    caption = "Pearson correlation over a model's ten frameworks, with its 95% interval."
+    caption = (
+        "Pearson correlation over a model's ten frameworks, with its 95% interval. "
+        "The last column counts the Original too."
+    )
     header = ["data set", "model", "ours", "paper", "paradox/gender against paradox_coverage"]
     return Table("table4", title, caption, header, rows, labels=2)
 
@@ -64,9 +66,7 @@ def _paradox_against_coverage(results: Results, model: str) -> float:
 
 def histories_table(results: Results) -> Table:
     metrics = [_NDCG, "hit@1", f"full/{_NDCG}", "paradox/gender", "paradox_excess/gender"]
-    comparison = compare(results.histories(), metrics)
-    table = comparison_table("histories", "Longer histories", "Original", comparison, metrics)
-    return replace(table, rows=[[*row[:3], *map(_unmarked, row[3:])] for row in table.rows])
+    return _against_original("histories", "Longer histories", results.histories(), metrics)
 
 
 def best_table(study: Mapping[str, Results]) -> Table:
@@ -108,9 +108,14 @@ def headline_table(results: Results) -> Table:
     return Table("headline", "CCF on ML-100K", caption, header, rows)
 
 
-def _unmarked(cell: Any) -> Cell:
-    """The best on test data means little."""
-    return replace(cell, best=False)
+def _against_original(name: str, title: str, block: Block, metrics: list[str]) -> Table:
+    """With no cell marked as the best, since the best on test data means little."""
+    table = comparison_table(name, title, "Original", compare(block, metrics), metrics)
+    rows = [
+        [replace(cell, best=False) if isinstance(cell, Cell) else cell for cell in row]
+        for row in table.rows
+    ]
+    return replace(table, rows=rows)
 
 
 def _estimate(results: Results, row: Run) -> Cell:
