@@ -11,6 +11,16 @@ from ccfexp.report.build import build_report
 from ccfexp.report.collect import collect
 
 FORMAT_1 = Path(__file__).parent / "stored_runs" / "format_1"
+LISTS = pd.read_csv(FORMAT_1 / "lists.csv", dtype={"user": str, "item": str})
+
+
+@pytest.mark.parametrize("name", [name for name in LISTS.run.unique() if name != "own_framework"])
+def test_every_model_and_framework_gives_the_lists_of_the_model_that_was_tested(name):
+    found, expected = api.load_run(FORMAT_1 / name).recommend(k=5), LISTS[LISTS.run == name]
+    assert found.user.tolist() == expected.user.tolist()
+    assert found.score.tolist() == pytest.approx(expected.score.tolist(), rel=1e-4, abs=1e-5)
+    if name != "pop":  # its scores tie
+        assert found.item.tolist() == expected.item.tolist()
 
 
 def test_a_recommendation_run_still_ranks_as_it_did():
@@ -33,4 +43,5 @@ def test_a_gating_run_still_scores_as_it_did():
 
 def test_both_enter_a_report():
     titles = [table.title for table in build_report(collect(FORMAT_1)).tables]
-    assert {"sim (simulated): results", "gating on sim (simulated): results"} <= set(titles)
+    assert "gating on sim (simulated): results" in titles
+    assert len([title for title in titles if title.endswith(": results")]) == 3
