@@ -34,7 +34,7 @@ training:
   sum_loss: false
   init_std: null
   average_weights: true
-  monitor: ndcg@10
+  monitor: null # full/ndcg@10 on your own data, and ndcg@10 on the built-in sets
   patience: 5
   min_gain: 0.01
 

@@ -28,8 +28,8 @@ def write_references(protocols: dict[str, Protocol], runs_dir: Path, folder: Pat
 
 def _observed_paradox(runs_dir: Path) -> pd.DataFrame:
     experiment = plan(Run("ml100k", "pop"), (), runs_dir).experiment
-    source = experiment.source
-    tables = source.read(experiment.files, experiment.settings.data_seed)
+    source = experiment.data.source
+    tables = source.read(experiment.data.files, experiment.settings.data_seed)
     audit = api.audit(
         ratings=tables.interactions,
         users=tables.users.rename_axis("user").reset_index(),
@@ -43,7 +43,7 @@ def _item_mean_floor(overrides: tuple[str, ...], runs_dir: Path) -> pd.DataFrame
     """Each item's mean training rating, shrunk towards the overall mean by some prior ratings."""
     experiment = plan(Run("coat", "pop"), overrides, runs_dir).experiment
     settings, (dataset, _) = experiment.settings, prepared_data(experiment)
-    ratings = experiment.source.read(experiment.files, settings.data_seed).interactions
+    ratings = experiment.data.source.read(experiment.data.files, settings.data_seed).interactions
     by_item = ratings.groupby(ratings["item"].astype(str))["rating"].agg(["sum", "count"])
     by_item = by_item.reindex(dataset.item_ids, fill_value=0)
     priors = torch.tensor(_PRIOR_RATINGS)[:, None]

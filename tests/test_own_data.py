@@ -45,7 +45,9 @@ def export(monkeypatch, *arguments):
 def test_the_documented_commands(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     folder = ""
-    for module, arguments in documented_commands("own-data.md") + documented_commands("audit.md"):
+    for module, arguments in documented_commands("own-data.md")[:3] + documented_commands(
+        "audit.md"
+    ):
         arguments = [argument.replace("RUN_FOLDER", folder) for argument in arguments]
         done = command(*arguments, module=module, cwd=tmp_path)
         folder = folder or done.stdout.rpartition("Run folder: ")[2].strip()
@@ -57,6 +59,19 @@ def test_the_documented_commands(tmp_path):
         "000",
     )
     assert json.loads((tmp_path / "audit" / "audit.json").read_text())["k"] == 5
+
+
+def test_the_documented_shop(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (_, training), (_, exporting) = documented_commands("own-data.md")[3:]
+    output = command(*training, cwd=tmp_path).stdout
+    assert re.search(r"ndcg@10|full/ndcg@10", output)[0] == "full/ndcg@10"
+    folder = output.rpartition("Run folder: ")[2].strip()
+    exporting = [argument.replace("RUN_FOLDER", folder) for argument in exporting]
+    command(*exporting, module="ccfexp.recommend", cwd=tmp_path)
+    lists, events = (pd.read_csv(tmp_path / name) for name in ("next.csv", "examples/events.csv"))
+    met = lists.merge(events, left_on=["user", "item"], right_on=["customer", "sku"])
+    assert (lists.user.nunique(), set(met.event)) == (60, {"view", "cart"})
 
 
 def test_the_documented_api_runs_twice_and_leaves_the_process_alone(tmp_path, monkeypatch):
@@ -152,7 +167,7 @@ def test_a_run_recommends_after_its_own_model_is_edited(tmp_path):
     finished = api.run(random_table(), runs_dir=tmp_path, settings=settings)
     before = finished.recommend()
     own.write_text(own.read_text().replace("return self", "return -self"))
-    pd.testing.assert_frame_equal(api.recommend(finished.path), before)
+    pd.testing.assert_frame_equal(api.recommend(finished.path, trust_code=True), before)
 
 
 def test_a_configuration_that_cannot_fit_is_refused(tmp_path):

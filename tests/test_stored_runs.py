@@ -14,9 +14,10 @@ FORMAT_1 = Path(__file__).parent / "stored_runs" / "format_1"
 LISTS = pd.read_csv(FORMAT_1 / "lists.csv", dtype={"user": str, "item": str})
 
 
-@pytest.mark.parametrize("name", [name for name in LISTS.run.unique() if name != "own_framework"])
+@pytest.mark.parametrize("name", LISTS.run.unique())
 def test_every_model_and_framework_gives_the_lists_of_the_model_that_was_tested(name):
-    found, expected = api.load_run(FORMAT_1 / name).recommend(k=5), LISTS[LISTS.run == name]
+    run = api.load_run(FORMAT_1 / name, trust_code=name.startswith("own"))
+    found, expected = run.recommend(k=5), LISTS[LISTS.run == name]
     assert found.user.tolist() == expected.user.tolist()
     assert found.score.tolist() == pytest.approx(expected.score.tolist(), rel=1e-4, abs=1e-5)
     if name != "pop":  # its scores tie

@@ -8,6 +8,8 @@ columns: # null recognises the usual names; false does without a rating or time
   item: null
   rating: null
   time: null
-like_threshold: 4
+likes: null # the event types that are likes, such as [purchase,cart]
+like_threshold: null # 4 for ratings within 0 to 5; the higher value of a yes-or-no column
+repeats: first # keep makes a user's later likes of an item targets too
 split: last
 attributes: null # every column of the users table that forms 2 to 20 groups

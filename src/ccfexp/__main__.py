@@ -5,7 +5,8 @@
   python -m ccfexp -m framework=original,ccf_r1r seed=0,1,2      # a sweep
 
 Choices (the first is the default)
-  dataset     sim, ml100k, ml1m, coat, coat_randomized, coat_paper, file (dataset.path=clicks.csv)
+  dataset     sim, ml100k, ml1m, coat, coat_randomized, coat_paper, file (dataset.path=clicks.csv),
+              custom (dataset._target_=file.py:Class)
   model       gru4rec, mf, ncr, sasrec, pop, custom (model._target_=file.py:Class)
   framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c,
               cause, ips, dcf, dice, macr, custom

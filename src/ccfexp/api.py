@@ -1,6 +1,7 @@
 """The commands as functions, for notebooks. Tables may be DataFrames or paths."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +24,7 @@ from ccfexp.runner.recommendation import COMMAND
 from ccfexp.runner.validation import check_fields
 
 __all__ = ["Audit", "Run", "audit", "load_run", "recommend", "results", "run"]
+_log = logging.getLogger(__name__)
 
 
 def run(
@@ -54,22 +56,30 @@ def run(
     values: dict[str, Any] = {key: value for key, value in choices.items() if value is not None}
     values |= {"seed": seed, "runs_dir": runs_dir, **paths, **flatten(settings or {})}
     overrides = [as_override(key, value, key in COMMAND.groups) for key, value in values.items()]
-    return Run(run_job(COMMAND.plan(COMMAND.compose(overrides))).folder.path)
+    job = COMMAND.plan(COMMAND.compose(overrides))
+    method = (job.experiment.model, job.experiment.framework)
+    finished = Run(run_job(job).folder.path, method=method)
+    for caveat in finished.caveats:
+        _log.warning("%s", caveat)
+    return finished
 
 
-def load_run(folder: str | Path) -> Run:
-    return Run(folder)
+def load_run(folder: str | Path, trust_code: bool = False) -> Run:
+    """Recommending from a run of someone's own class executes its code, so it needs trust."""
+    return Run(folder, trust_code)
 
 
 def recommend(
     run: Run | str | Path,
     k: int = 10,
     users: Iterable[object] | None = None,
-    hide_seen: bool = True,
+    hide_seen: bool | None = None,
     as_of: Literal["latest", "test"] = "latest",
+    trust_code: bool = False,
 ) -> pd.DataFrame:
     """The columns user, item, rank and score, with ids as text."""
-    return (run if isinstance(run, Run) else Run(run)).recommend(k, users, hide_seen, as_of)
+    finished = run if isinstance(run, Run) else Run(run, trust_code)
+    return finished.recommend(k, users, hide_seen, as_of)
 
 
 def audit(

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.counterfactuals import add_noise
 from ccfexp.runner.arguments import answer_help
 from ccfexp.runner.console import results, show_log
-from ccfexp.runner.experiment import load_module, train_and_test
+from ccfexp.runner.experiment import train_and_test
 from ccfexp.runner.job import Outcome, Workspace, run_job
 from ccfexp.runner.overrides import options_of
 from ccfexp.runner.process import short_errors
@@ -49,6 +49,8 @@ _SETTINGS = (
 class Planted(Source):
     """Each user likes items of one cluster, and dislikes one item of the next."""
 
+    monitor: ClassVar[str] = "ndcg@10"
+
     def read(self, files: dict[str, Path], data_seed: int) -> Tables:
         users = np.repeat(np.arange(_USERS), _LIKES + 1)
         times = np.tile(np.arange(_LIKES + 1), _USERS)
@@ -65,11 +67,10 @@ def check_contract(*overrides: str) -> list[str]:
         try:
             trained, outcome = _train(Path(folder, "first"), overrides)
             _, again = _train(Path(folder, "second"), [*overrides, "trainer.max_epochs=2"])
-            reloaded = load_module(outcome.result["config"], outcome.folder, trained.model.sizes)
         except RunError as error:
             return [str(error)]
         repeats = _measurements(again) == _measurements(outcome)[:2]
-    broken = list(_broken_promises(trained, reloaded))
+    broken = list(_broken_promises(trained))
     if not repeats:
         broken.append("The same seed must give the same losses and validation metrics.")
     if (hit := outcome.result["test"]["hit@5"]) < _LEARNED:
@@ -97,7 +98,7 @@ def _train(runs_dir: Path, overrides: Sequence[str]) -> tuple[Framework, Outcome
 
 
 @torch.no_grad()
-def _broken_promises(trained: Framework, reloaded: Framework) -> Iterator[str]:
+def _broken_promises(trained: Framework) -> Iterator[str]:
     model, generator = trained.model, torch_stream(0)
     length, n_items = model.history_length, model.sizes.n_items
     users, catalogue = torch.arange(6), torch.arange(n_items)[None]
@@ -106,8 +107,8 @@ def _broken_promises(trained: Framework, reloaded: Framework) -> Iterator[str]:
     history = History(items * present, present & (items % 5 > 0), present)
     picks = torch.randint(n_items, (len(users), 7), generator=generator)
 
-    def scores(module: Framework = trained) -> Tensor:
-        return module.rank_scores(users, history, catalogue)
+    def scores() -> Tensor:
+        return trained.rank_scores(users, history, catalogue)
 
     def alone(row: Tensor) -> Tensor:
         return trained.rank_scores(row, history.take(row), catalogue)
@@ -129,9 +130,6 @@ def _broken_promises(trained: Framework, reloaded: Framework) -> Iterator[str]:
             trained.rank_scores(users, replace(history, items=items), catalogue), scores()
         ),
         "Counterfactuals must reach the score; read the history through embed().": noise_matters,
-        "A reloaded run must give the same scores; keep statistics in buffers.": lambda: (
-            torch.equal(scores(reloaded), scores())
-        ),
     }
     for promise, holds in promises.items():
         try:

@@ -7,8 +7,9 @@ k             items for each user (10)
 out           a .csv, .csv.gz or .parquet file (standard output)
 users         ids, such as users=007,42 (everyone)
 users_path    a text file with one id on each line
-hide_seen     leave out items that the user has met (true)
+hide_seen     true leaves out every item that the user has met, and false none (as in the test)
 as_of         latest uses each user's whole history; test stops before the test rows (latest)
+trust_code    true lets a run of someone's own class execute that code (false)
 spreadsheet   put an apostrophe before ids that a spreadsheet would run as formulas (false)
 """
 
@@ -16,10 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ccfexp.constraints import PositiveInt
+from ccfexp.constraints import Listed, PositiveInt
 from ccfexp.errors import DataError
 from ccfexp.exports import check_destination, write_parts
-from ccfexp.runner.arguments import Listed, parse_arguments
+from ccfexp.runner.arguments import parse_arguments
 from ccfexp.runner.console import messages
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.process import short_errors
@@ -32,7 +33,8 @@ class _Settings:
     out: str | None = None
     users: Listed[str] | None = None
     users_path: str | None = None
-    hide_seen: bool = True
+    hide_seen: bool | None = None
+    trust_code: bool = False
     as_of: Literal["latest", "test"] = "latest"
     spreadsheet: bool = False
 
@@ -42,10 +44,8 @@ def main() -> None:
         settings = parse_arguments(_Settings, __doc__)
         from ccfexp.runner.finished import Run
 
-        run = Run(settings.run)
-        sources = [
-            path for key, path in run.result["config"]["dataset"].items() if key.endswith("path")
-        ]
+        run = Run(settings.run, settings.trust_code)
+        sources = [v for v in run.result["config"]["dataset"].values() if isinstance(v, str)]
         own_files = RunFolder(run.path).tables()
         out = check_destination(settings.out, settings.users_path, *sources, *own_files)
         users = settings.users

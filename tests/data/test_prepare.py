@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
+from ccfexp.caveats import caveats_among
 from ccfexp.data.history import Timeline
 from ccfexp.data.ids import ordered_ids
 from ccfexp.data.storage import load_dataset, save_dataset
@@ -50,7 +51,7 @@ def test_a_repeated_pair_counts_once_and_is_never_a_trained_target():
     table = random_table().assign(rating=5)
     again = table[table.time == 0].assign(time=99)
     dataset = prepared(pd.concat([again, table], ignore_index=True))
-    assert "Dropped 30 rows that repeat" in dataset.notes[0]
+    assert "Dropped 30 rows that repeat a like" in caveats_among(dataset.notes)[0]
     assert np.array_equal(dataset.log.items, prepared(table).log.items)
 
 

@@ -5,9 +5,8 @@ import pytest
 import torch
 from scipy.stats import spearmanr
 
+from ccfexp import api
 from ccfexp.data.history import Timeline
-from ccfexp.data.storage import load_dataset
-from ccfexp.runner.experiment import load_module
 from tests.helpers import run
 
 SHOP = [
@@ -39,8 +38,8 @@ def test_a_strong_setting_recommends_less_popular_items(tmp_path, settings):
 
 def test_dice_conformity_follows_popularity_more_than_interest_does(tmp_path):
     for outcome in five_seeds(tmp_path, "framework=dice", "framework.alpha=1"):
-        dataset = load_dataset(outcome.folder / "data.npz")
-        dice = load_module(outcome.result["config"], outcome.folder, dataset.sizes)
+        finished = api.load_run(outcome.folder.path)
+        dataset, dice = finished.dataset, finished.module
         users, items = torch.arange(dataset.sizes.n_users), torch.arange(dataset.sizes.n_items)
         history = Timeline(dataset.log, 10).before(users, torch.as_tensor(dataset.train_end))
         log = dataset.training_log()

@@ -63,7 +63,7 @@ def _ranked(
     """`rows` are ordered as a log is: `time` holds what sorts the best item first."""
     rows = drop_repeats(rows, "list entries", notes)
     user_ids, item_ids = ordered_ids(rows["user"]), ordered_ids(rows["item"], met["item"])
-    ordered = ordered_rows(rows[["user", "item", "time"]], user_ids, item_ids, 0, seed)
+    ordered = ordered_rows(rows[["user", "item", "time"]], user_ids, item_ids, seed)
     places = np.arange(len(ordered)) - np.searchsorted(ordered.users, ordered.users)
     top = ordered.take(places < depth)
     lists = Ragged.from_pairs(top.users, top.items, len(user_ids))

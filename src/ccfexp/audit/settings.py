@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ccfexp.constraints import Count
+from ccfexp.constraints import Count, Listed
 from ccfexp.data.tables.settings import ColumnName, Columns, Spelling
 from ccfexp.evaluation.settings import ListLength, ParadoxSettings
-from ccfexp.runner.arguments import Listed
 
 
 @dataclass(frozen=True, kw_only=True)

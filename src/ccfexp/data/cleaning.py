@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ccfexp.caveats import Caveat
 from ccfexp.data.ids import positions_of
 from ccfexp.data.source import Source
 from ccfexp.errors import DataError
 from ccfexp.seeds import derive_seed
+
+_RARE = 0.01  # of the likes
 
 
 @dataclass(frozen=True)
@@ -32,23 +35,56 @@ class Rows:
         return (self.users.astype(np.int64) << 32) | self.items
 
 
-def drop_repeats(table: pd.DataFrame, what: str, notes: list[str]) -> pd.DataFrame:
-    """Keep a pair's earliest row, and among equal times its highest rating.
+def drop_repeats(
+    table: pd.DataFrame, keep_likes: bool, what: str, notes: list[str]
+) -> pd.DataFrame:
+    """Of a user and item, the earliest row stays, and so does the first like or every like.
 
-    Keeping a later one would let the future decide what is trained on.
+    Whether a row stays depends only on the rows up to its time, so the future never decides what
+    is trained on. Of rows with equal times, only the best can stay.
     """
-    repeated = table.duplicated(["user", "item"], keep=False).to_numpy()
-    if not repeated.any():
+    repeated = np.flatnonzero(table.duplicated(["user", "item"], keep=False))
+    if not len(repeated):
         return table
-    keys = [key for key in ("time", "rating") if key in table]
-    repeats = table[repeated]
-    if keys:
-        repeats = repeats.sort_values(keys, ascending=[key == "time" for key in keys])
-    extra = repeats.index[repeats.duplicated(["user", "item"])]
-    notes.append(
-        f"Dropped {len(extra):,} {what} that repeat a user and item; the earliest of each stays."
+    keys = [key for key in ("time", "liked", "rating") if key in table]
+    repeats = table.iloc[repeated].set_axis(repeated)
+    repeats = repeats.sort_values(keys, ascending=[key == "time" for key in keys])
+    occasion = ["user", "item", "time" if keep_likes else "liked"]
+    stays = ~repeats.duplicated(["user", "item"]) | (
+        repeats["liked"] & ~repeats.duplicated(occasion)
     )
-    return table.drop(extra)
+    dropped = repeats["liked"][~stays]
+    if others := int((~dropped).sum()):
+        notes.append(f"Dropped {others:,} {what} that repeat a user and item, and are no likes.")
+    if likes := int(dropped.sum()):
+        advice = " dataset.repeats=keep makes later ones targets too."
+        notes.append(
+            Caveat(
+                f"Dropped {likes:,} {what} that repeat a like of the same user and item."
+                + advice * ("time" in table and not keep_likes)
+            )
+        )
+    return table.iloc[np.delete(np.arange(len(table)), dropped.index)]
+
+
+def hiding_rows(rows: Rows, source: Source, notes: list[str]) -> np.ndarray | None:
+    """Which rows take their item out of the user's later rankings; None if all of them do.
+
+    No row may hide a target. Yet if only the targets came back, they would be the only items in
+    a ranking that the user had met, so where such targets are common, all their kind compete.
+    """
+    if source.repeats == "keep":
+        notes.append("Likes may repeat, so rankings hide nothing.")
+        return np.zeros(len(rows), bool)
+    if rows.liked.all():
+        return None
+    keys = rows.pair_keys()
+    liked_later = np.zeros(len(rows), bool)
+    liked_later[~rows.liked] = pd.Index(keys[~rows.liked]).isin(keys[rows.liked])
+    if source.likes is not None or liked_later.sum() > _RARE * rows.liked.sum():
+        notes.append("A like may follow another row of its item, so rankings hide only likes.")
+        return rows.liked
+    return ~liked_later if liked_later.any() else None
 
 
 def drop_rare(table: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
@@ -67,20 +103,20 @@ def drop_rare(table: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataF
     limits = f"min_user_rows={source.min_user_rows} and min_item_rows={source.min_item_rows}"
     if not len(kept):
         raise DataError(f"No row is left under the data set's {limits}.")
-    notes.append(f"Dropped {len(table) - len(kept):,} rows of users or items under {limits}.")
+    if likes := int(table["liked"].sum() - table["liked"].iloc[kept].sum()):
+        notes.append(Caveat(f"Dropped {likes:,} likes of users or items under {limits}."))
+    notes.append(f"{len(kept):,} of {len(table):,} rows reach {limits}.")
     return table.iloc[kept]
 
 
 def ordered_rows(
-    table: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index, threshold: float, data_seed: int
+    table: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index, data_seed: int
 ) -> Rows:
     """Rows sorted by user, then time. Those with an id outside the maps are left out."""
     rows = Rows(
         positions_of(table["user"], user_ids),
         positions_of(table["item"], item_ids).astype(np.int32),
-        (table["rating"] >= threshold).to_numpy()
-        if "rating" in table
-        else np.ones(len(table), bool),
+        table["liked"].to_numpy(bool) if "liked" in table else np.ones(len(table), bool),
         table["time"].to_numpy() if "time" in table else np.zeros(len(table), np.int8),
         table["propensity"].to_numpy(np.float32) if "propensity" in table else None,
     )

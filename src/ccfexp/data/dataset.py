@@ -26,6 +26,7 @@ class Log:
     items: np.ndarray
     liked: np.ndarray
     propensities: np.ndarray | None = None
+    hides: np.ndarray | None = None  # the rows whose item leaves later rankings; None is all
 
     @property
     def users(self) -> np.ndarray:
@@ -35,12 +36,8 @@ class Log:
         """Each user's rows before `ends[user]`."""
         starts = self.offsets[:-1]
         _, rows = spans(starts, ends)
-        return Log(
-            np.concatenate([[0], np.cumsum(ends - starts)]),
-            self.items[rows],
-            self.liked[rows],
-            None if self.propensities is None else self.propensities[rows],
-        )
+        columns = {k: v[rows] for k, v in vars(self).items() if k != "offsets" and v is not None}
+        return Log(np.concatenate([[0], np.cumsum(ends - starts)]), **columns)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from ccfexp.constraints import Count, OpenShare, PositiveInt, Share
+from ccfexp.constraints import Count, Listed, OpenShare, PositiveInt, Share
 from ccfexp.errors import SettingError
 
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 @dataclass
 class Tables:
-    """A source's rows. Ids are text; a table without `rating` holds only likes."""
+    """A source's rows. Ids are text; a table without `rating` or `event` holds only likes."""
 
-    interactions: "pd.DataFrame"  # user, item, and perhaps rating, time and propensity
+    interactions: "pd.DataFrame"  # user, item, and perhaps rating, event, time and propensity
     users: "pd.DataFrame | None" = None  # attributes, indexed by user id
     randomized: "pd.DataFrame | None" = None  # user, item, rating: items shown at random
     truth: "Truth | None" = None  # its rows follow the integer ids
@@ -33,14 +33,19 @@ class Tables:
 class Source(ABC):
     """The fields are the `dataset.*` settings that all sources share."""
 
-    like_threshold: float = 4.0
+    # Users' own data chooses its epoch over the whole catalogue, which no odd user can distort.
+    monitor: ClassVar[str] = "full/ndcg@10"
+
+    like_threshold: float | None = None  # None is 4 for stars, and the higher of a binary pair
+    likes: Annotated[Listed[str], Field(min_length=1)] | None = None  # event types
+    repeats: Literal["first", "keep"] = "first"
     min_user_rows: PositiveInt = 1
     min_item_rows: PositiveInt = 1
     split: Literal["last", "time"] = "last"
     train_likes: Count = 5
     valid_share: OpenShare = 0.1
     test_share: OpenShare = 0.1
-    randomized_valid_share: Share = 0.0
+    randomized_valid_share: Share | None = None  # None is 0.3 where there are such rows
     randomized_protocol: Literal["shown", "paper"] = "shown"
     candidates: Annotated[int, Field(ge=1, le=1000)] = 100
     attributes: list[str] | None = None

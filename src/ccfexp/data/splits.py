@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ccfexp.caveats import Caveat
 from ccfexp.data.cleaning import Rows
 from ccfexp.data.source import Source
 from ccfexp.errors import DataError
@@ -47,7 +48,9 @@ def split_in_time(
     trained = np.bincount(rows.users, weights=rows.liked & (periods == TRAIN)) > 0
     targets = rows.liked & (periods != TRAIN)
     if cold := int((targets & ~trained[rows.users]).sum()):
-        notes.append(f"{cold:,} held-out likes are not targets: their users have no training like.")
+        notes.append(
+            Caveat(f"{cold:,} held-out likes are not targets: their users have no training like.")
+        )
     return Assignment(periods, targets & trained[rows.users])
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ccfexp.caveats import Caveat, caveats_among
 from ccfexp.data.dataset import Dataset, Holdout, Log, Truth
 from ccfexp.data.ragged import Ragged
 from ccfexp.files import atomic_path
@@ -18,6 +19,7 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
         "item_ids": dataset.item_ids.tolist(),
         "attributes": list(dataset.groups),
         "notes": dataset.notes,
+        "caveats": caveats_among(dataset.notes),
     }
     arrays: dict[str, Any] = {
         "text": np.frombuffer(json.dumps(text).encode(), np.uint8),
@@ -59,7 +61,7 @@ def load_dataset(path: Path) -> Dataset:
             test=holdout("test"),
             groups=dict(zip(text["attributes"], stored["groups"], strict=True)),
             truth=Truth(**truth) if truth else None,
-            notes=text["notes"],
+            notes=[Caveat(n) if n in text.get("caveats", ()) else n for n in text["notes"]],
         )
 
 

@@ -63,19 +63,25 @@ class Evaluator:
             self._hide_seen(scores, users)
             values, items = _top(scores, depth)
             unseen_lists[users, : items.shape[1]] = items.cpu().numpy()
-            targets = scores[candidates.target_rows, candidates.targets]
-            full.append(standing(scores, values, candidates.target_rows, targets, users))
+            full.append(candidates.full_standing(scores, values))
         return Rankings(
             Standing.concatenate(sampled), Standing.concatenate(full), unseen_lists, open_lists
         )
 
-    def rank_options(self, scorer: Scorer, holdout: Holdout, depth: int) -> list[Standing]:
-        """Only the sampled standing, for each option of a scorer that gives [options, rows, n]."""
-        parts = []
+    def rank_options(
+        self, scorer: Scorer, holdout: Holdout, depth: int, full: bool
+    ) -> list[Standing]:
+        """One kind of standing, for each option of a scorer that gives [options, rows, n]."""
+        parts: list[list[Standing]] = []
         for users in self._chunks(holdout.users):
             candidates = _Candidates(holdout, users, self._device)
-            options = self._score(scorer, users, candidates.items)
-            parts.append([candidates.standing(scores, depth) for scores in options])
+            parts.append([])
+            for scores in self._score(scorer, users, self._catalogue if full else candidates.items):
+                if full:
+                    self._hide_seen(scores, users)
+                    parts[-1].append(candidates.full_standing(scores, _top(scores, depth)[0]))
+                else:
+                    parts[-1].append(candidates.standing(scores, depth))
         return [Standing.concatenate(option) for option in zip(*parts, strict=True)]
 
     def top_items(
@@ -105,6 +111,9 @@ class Evaluator:
 
     def _hide_seen(self, scores: Tensor, users: np.ndarray) -> None:
         rows, positions = spans(self._log.offsets[users], self._ends[users])
+        if self._log.hides is not None:
+            hiding = self._log.hides[positions]
+            rows, positions = rows[hiding], positions[hiding]
         cells = torch.as_tensor(rows * scores.shape[1] + self._log.items[positions])
         scores.view(-1).index_fill_(0, cells.to(scores.device), -torch.inf)
 
@@ -162,3 +171,8 @@ class _Candidates:
         scores = scores.masked_fill(self._padding, -torch.inf)
         targets = scores[self.target_rows, self._target_columns]
         return standing(scores, _top(scores, depth)[0], self.target_rows, targets, self._users)
+
+    def full_standing(self, scores: Tensor, top: Tensor) -> Standing:
+        """From the whole catalogue's scores and their `top` values."""
+        targets = scores[self.target_rows, self.targets]
+        return standing(scores, top, self.target_rows, targets, self._users)

@@ -50,10 +50,11 @@ class SplitEvaluation:
         depth = max(*self._settings.cutoffs, self._settings.list_length)
         return self._evaluator.rank(scorer, self._holdout, depth, max(self._lengths, default=0))
 
-    def compare(self, scorer: Scorer) -> list[float]:
-        """The sampled nDCG@10 of each option of a scorer that gives [options, rows, n]."""
-        standings = self._evaluator.rank_options(scorer, self._holdout, 10)
-        return [ranking_metrics(standing, [10])["ndcg@10"].mean() for standing in standings]
+    def compare(self, scorer: Scorer, metric: str = "ndcg@10") -> list[float]:
+        """A ranking metric of each option of a scorer that gives [options, rows, n]."""
+        name, k = metric.removeprefix("full/"), int(metric.rpartition("@")[2])
+        standings = self._evaluator.rank_options(scorer, self._holdout, k, full=name != metric)
+        return [ranking_metrics(standing, [k])[name].mean() for standing in standings]
 
     def per_user(self, rankings: Rankings) -> dict[str, np.ndarray]:
         """One value for each of `self.users`."""
@@ -117,4 +118,5 @@ class SplitEvaluation:
     @cached_property
     def _exposure(self) -> sparse.csr_array:
         known = self._dataset.log.until(self._holdout.history_end)
-        return exposure_matrix(known.users, known.items, len(known.offsets) - 1, self._n_items)
+        met = exposure_matrix(known.users, known.items, len(known.offsets) - 1, self._n_items)
+        return met.sign()  # a pair may have several rows

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -26,7 +27,7 @@ class Framework(LightningModule):
 
     A subclass overrides `objective` to change the loss, and `encode` and `score` to change the
     scores. Its keyword-only constructor arguments are its `framework.*` settings. Whatever scoring
-    needs must be a parameter or buffer made in the constructor, so that checkpoints hold it.
+    needs must come from the constructor or `prepare`, or be a parameter or buffer.
     """
 
     data: TrainingData
@@ -62,7 +63,7 @@ class Framework(LightningModule):
         """Choose inference settings before each validation, and return them for the record.
 
         `compare` takes a scorer whose scores are [options, rows, n], and gives each option's
-        validation nDCG@10.
+        validation value of `training.monitor`.
         """
         return {}
 
@@ -86,9 +87,9 @@ class Framework(LightningModule):
         targets = batch.targets[:, None]
         if len(batch.negatives) == len(targets):
             scores = score(state, torch.cat([targets, batch.negatives], 1))
-            return self._loss(scores[:, 0], scores[:, 1:], batch.exclusions)
+            return self.loss(scores[:, 0], scores[:, 1:], batch.exclusions)
         target_scores = score(state, targets)[:, 0]
-        return self._loss(target_scores, score(state, batch.negatives), batch.exclusions)
+        return self.loss(target_scores, score(state, batch.negatives), batch.exclusions)
 
     def regulariser(self, state: Any, batch: Batch) -> Tensor | float:
         negatives = batch.negatives[:, 0].expand_as(batch.targets)
@@ -105,23 +106,30 @@ class Framework(LightningModule):
         }
 
     def attach(
-        self, data: TrainingData, training: TrainingSettings, loss: LossSettings, seed: int
+        self,
+        data: TrainingData,
+        training: TrainingSettings,
+        loss: LossSettings,
+        seed: int,
+        original: Recommender | None = None,
     ) -> None:
         """Called by the runner, with the module already on the data's device."""
         self.data = data
         self._settings = training
-        self._loss = LOSSES[loss.name]
+        self.loss = LOSSES[loss.name]
         self._seed = seed
         self._batch_size = training.rows_per_batch(len(data), data.sizes.table_rows)
         if training.init_std is not None:
             _redraw(self, training.init_std, seed)
         self.generator = torch_stream(seed, "prepare", device=self.device)
+        if original is not None:
+            self.use_original(original)
         self.model.prepare(data)
         self.prepare(data)
 
-    def epoch_batches(self) -> Iterator[Batch]:
+    def epoch_batches(self, epoch: int) -> Iterator[Batch]:
         """Every stream is seeded by the epoch, so a checkpoint needs no random state."""
-        epoch, settings = self.current_epoch, self._settings
+        settings = self._settings
         self._tracked.clear()
         torch.manual_seed(derive_seed(self._seed, "dropout", epoch))
         self.generator = torch_stream(self._seed, "framework", epoch, device=self.device)
@@ -135,7 +143,8 @@ class Framework(LightningModule):
         )
 
     def train_dataloader(self) -> Loader:
-        return Loader(-(-len(self.data) // self._batch_size), self.epoch_batches)
+        steps = -(-len(self.data) // self._batch_size)
+        return Loader(steps, lambda: self.epoch_batches(self.current_epoch))
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self.objective(batch)
@@ -143,7 +152,7 @@ class Framework(LightningModule):
         return loss * len(batch.users) if self._settings.sum_loss else loss
 
     def validation_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:
-        chosen = self.calibrate(split.compare)
+        chosen = self.calibrate(partial(split.compare, metric=self._settings.monitor))
         return self.test_step(split, batch_idx) | {"metrics": chosen}
 
     def test_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:

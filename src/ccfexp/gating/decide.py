@@ -5,6 +5,7 @@ python -m ccfexp.gating.decide run=RUN_FOLDER users=new_users.csv budget=0.3 out
 users         a table with the run's features, and perhaps an id and a cost
 budget        a share of the cost of showing everyone (the run's own)
 out           a .csv, .csv.gz or .parquet file (standard output)
+trust_code    true lets a run of someone's own objective execute that code (false)
 spreadsheet   put an apostrophe before ids that a spreadsheet would run as formulas (false)
 encoding, decimal
 """
@@ -26,6 +27,7 @@ class _Settings(Spelling):
     budget: UnitInterval | None = None
     out: str | None = None
     spreadsheet: bool = False
+    trust_code: bool = False
 
 
 def main() -> None:
@@ -33,7 +35,7 @@ def main() -> None:
         settings = parse_arguments(_Settings, __doc__)
         from ccfexp.gating.finished import GatingRun
 
-        run = GatingRun(settings.run)
+        run = GatingRun(settings.run, settings.trust_code)
         log = run.result["config"]["dataset"].get("path")
         out = check_destination(settings.out, settings.users, log, *run.folder.tables())
         decisions = run.decide(settings.users, settings.budget, settings)

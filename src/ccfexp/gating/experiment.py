@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ccfexp.caveats import caveats_among
 from ccfexp.errors import DataError
 from ccfexp.exports import write_parts
 from ccfexp.files import atomic_path, write_text
@@ -102,6 +103,7 @@ def train_and_test(experiment: GatingExperiment, workspace: Workspace) -> dict[s
         "monitor": goal if goal in summary["valid"] else "fit",
         "budget": budget,
         "notes": notes,
+        "caveats": caveats_among(notes),
     }
 
 

@@ -21,7 +21,7 @@ from ccfexp.gating.plan import KIND
 from ccfexp.gating.policy import decision_table, spent_by_turn
 from ccfexp.gating.settings import GatingSettings
 from ccfexp.gating.sources.file import COST, ID, read_cost, read_ids
-from ccfexp.runner.components import resolve_component
+from ccfexp.runner.components import require_trust, resolve_component
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.validation import check_fields
 
@@ -29,7 +29,8 @@ _log = logging.getLogger(__name__)
 
 
 class GatingRun:
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, trust_code: bool = False) -> None:
+        self._trust_code = trust_code
         self.folder = RunFolder(Path(folder).expanduser().resolve())
         self.result: dict[str, Any] = self.folder.finished_result(KIND)
         with self.folder.reading(self.folder.encoder) as path:
@@ -38,6 +39,7 @@ class GatingRun:
     @cached_property
     def gate(self) -> Gate:
         settings = check_fields(GatingSettings, self.result["config"])
+        require_trust(settings.objective, self._trust_code)
         objective = resolve_component(settings.objective, "objective", Naive).build(settings)
         with torch.random.fork_rng(devices=[]):
             gate = Gate(self._encoder.width, objective)

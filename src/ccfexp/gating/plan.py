@@ -1,7 +1,6 @@
 """From a composed config to a gating job."""
 
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from ccfexp.gating.log import GatingSource
@@ -10,7 +9,7 @@ from ccfexp.gating.settings import GatingSettings
 from ccfexp.runner.components import Component, resolve_component
 from ccfexp.runner.identity import TABLE_READER
 from ccfexp.runner.job import Job, Workspace
-from ccfexp.runner.planning import check_source, make_job
+from ccfexp.runner.planning import DataChoice, choose_data, make_job
 from ccfexp.runner.validation import check_fields
 
 KIND = "gating"
@@ -20,8 +19,7 @@ _NAIVE = {"name": "naive", "_target_": "ccfexp.gating.objectives.Naive"}
 @dataclass(frozen=True)
 class GatingExperiment:
     settings: GatingSettings
-    source: GatingSource
-    files: dict[str, Path]
+    data: DataChoice
     objective: Component
 
     def naive_job(self) -> Job | None:
@@ -34,17 +32,16 @@ class GatingExperiment:
 def plan(config: dict[str, Any]) -> Job:
     settings = check_fields(GatingSettings, config)
     objective = resolve_component(settings.objective, "objective", Naive)
-    source, dataset = check_source(settings.dataset)
-    files = source.files(settings.data_path)
-    settings = replace(settings, dataset=dataset, objective=objective.config())
+    data = choose_data(settings.dataset, GatingSource, settings.data_path)
+    settings = replace(settings, dataset=data.config(), objective=objective.config())
     return make_job(
         KIND,
         settings,
-        files,
+        data,
         components={"objective": objective},
         code=("gating", TABLE_READER),
         monitor=settings.evaluation.goal,
-        experiment=GatingExperiment(settings, source, files, objective),
+        experiment=GatingExperiment(settings, data, objective),
         work=_work,
     )
 

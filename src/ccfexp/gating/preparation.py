@@ -26,8 +26,8 @@ class Prepared:
 
 def prepare(experiment: GatingExperiment) -> Prepared:
     settings = experiment.settings
-    log = experiment.source.read(experiment.files, settings.data_seed)
-    parts = split(log, experiment.source, settings.data_seed)
+    log = experiment.data.source.read(experiment.data.files, settings.data_seed)
+    parts = split(log, experiment.data.source, settings.data_seed)
     rows = {part: np.flatnonzero(parts == part) for part in (TRAIN, VALID, TEST)}
     refuse_outcomes(log.features, log.outcomes.clicked)
     encoder = Encoder.fit(log.features.iloc[rows[TRAIN]])

@@ -49,7 +49,7 @@ class Recommender(nn.Module):
         self.dropout = KeyedDropout(dropout, width)
 
     def prepare(self, data: TrainingData) -> None:
-        """Compute statistics before training. Keep in buffers whatever scoring needs."""
+        """Compute statistics of the training rows, once, before training."""
 
     def encode(self, users: Tensor, history: History) -> Any:
         """The state of [rows] users. Read the history's items through `embed`."""

@@ -1,25 +1,12 @@
 """key=value arguments for the commands that compose nothing. Values stay text until validated."""
 
 import sys
-from typing import Annotated, Any, TypeVar
-
-from pydantic import BeforeValidator
+from typing import Any, TypeVar
 
 from ccfexp.errors import SettingError
 from ccfexp.runner.validation import check_fields
 
 T = TypeVar("T")
-
-
-def _split(value: Any) -> Any:
-    if not isinstance(value, str):
-        return [value] if isinstance(value, int | float) else value
-    inner = value[1:-1] if value.startswith("[") and value.endswith("]") else value
-    return [part.strip().strip("'\"") for part in inner.split(",") if part.strip()]
-
-
-# `a,b` or `[a,b]` on a command line. Hydra's grammar would read the id 007 as the number 7.
-Listed = Annotated[list[T], BeforeValidator(_split)]
 
 
 def answer_help(usage: str | None) -> None:

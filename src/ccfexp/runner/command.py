@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from ccfexp.caveats import caveats_of
 from ccfexp.errors import SettingError
 from ccfexp.runner.arguments import answer_help
 from ccfexp.runner.console import results
@@ -61,6 +62,8 @@ class Command:
             job = self.plan(plain_config(config))
             outcome = run_job(job)
         self.print_summary(job.label, outcome.result)
+        for caveat in caveats_of(outcome.result):
+            results.print(f"Caveat: {caveat}", style="yellow")
         state = "Already finished" if outcome.reused else "Run folder"
         results.print(f"\n{state}: {outcome.folder.path}")
 

@@ -5,10 +5,11 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -43,6 +44,13 @@ def settings_of(section: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def resolve_component(section: Mapping[str, Any], key: str, base: type) -> Component:
+    found = load_component(section, key, base)
+    settings = check_arguments(found.cls, settings_of(section), key, f"{key}={found.name}")
+    return replace(found, settings=settings)
+
+
+def load_component(section: Mapping[str, Any], key: str, base: type) -> Component:
+    """Without its settings."""
     target = str(section.get("_target_"))
     cls, sources = load_class(target, key)
     if not issubclass(cls, base):
@@ -51,10 +59,19 @@ def resolve_component(section: Mapping[str, Any], key: str, base: type) -> Compo
         )
     # A user's class never appears in a report under the name of a built-in one.
     name = cls.__name__ if sources else str(section.get("name") or cls.__name__)
-    settings = check_arguments(cls, settings_of(section), key, f"{key}={name}")
     if target.rpartition(":")[0].endswith(".py"):
         target = f"{inspect.getfile(cls)}:{cls.__name__}"
-    return Component(name, target, cls, settings, sources)
+    return Component(name, target, cls, {}, sources)
+
+
+def require_trust(section: Mapping[str, Any], trusted: bool) -> None:
+    """A run folder may come from anyone, and importing a class executes its module."""
+    target = str(section.get("_target_"))
+    if not (trusted or re.fullmatch(r"ccfexp(\.\w+)+", target)):
+        raise SettingError(
+            f"This run needs code from outside ccfexp ({target}). If you trust it, set "
+            "trust_code=true."
+        )
 
 
 def load_class(target: str, key: str) -> tuple[type, dict[Path, bytes]]:

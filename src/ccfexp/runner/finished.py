@@ -1,6 +1,7 @@
 """A finished recommendation run, opened from its folder."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,14 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from ccfexp.caveats import caveats_of
 from ccfexp.data.dataset import Dataset
 from ccfexp.data.storage import load_dataset
 from ccfexp.errors import DataError, RunError, SettingError
 from ccfexp.limits import require_memory
-from ccfexp.runner.components import load_class
+from ccfexp.runner.components import Component, load_class, require_trust
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.identity import sources_digest
-from ccfexp.runner.plan import KIND
+from ccfexp.runner.plan import KIND, resolve_method
 
 if TYPE_CHECKING:
     from ccfexp.frameworks.base import Framework
@@ -26,7 +28,15 @@ _BYTES_PER_RECOMMENDATION = 100
 class Run:
     """`result` is the run's result.json. Everything else is read when first needed."""
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(
+        self,
+        folder: str | Path,
+        trust_code: bool = False,
+        method: tuple[Component, Component] | None = None,
+    ) -> None:
+        """`method` is the model and framework, from a caller who has just asked for this run."""
+        self._trust_code = trust_code
+        self._method = method
         self._folder = RunFolder(Path(folder).expanduser().resolve())
         self.result: dict[str, Any] = self._folder.finished_result(KIND)
 
@@ -37,11 +47,17 @@ class Run:
     def path(self) -> Path:
         return self._folder.path
 
+    @property
+    def caveats(self) -> list[str]:
+        """What limits this run's result."""
+        return caveats_of(self.result)
+
     def epochs(self) -> pd.DataFrame:
         return pd.DataFrame(self._folder.read_epochs())
 
     def per_user(self) -> pd.DataFrame:
-        return pd.read_parquet(self._folder.per_user)
+        with self._folder.reading(self._folder.per_user) as path:
+            return pd.read_parquet(path)
 
     def test_targets(self) -> pd.DataFrame:
         """The held-out likes that the test metrics look for."""
@@ -54,7 +70,7 @@ class Run:
         self,
         k: int = 10,
         users: Iterable[object] | None = None,
-        hide_seen: bool = True,
+        hide_seen: bool | None = None,
         as_of: Literal["latest", "test"] = "latest",
     ) -> pd.DataFrame:
         """The columns user, item, rank and score. `as_of="test"` leaves the test rows unseen."""
@@ -65,7 +81,7 @@ class Run:
         return pd.concat(self.recommend_in_parts(k, users, hide_seen, as_of), ignore_index=True)
 
     def recommend_in_parts(
-        self, k: int, users: Iterable[object] | None, hide_seen: bool, as_of: str
+        self, k: int, users: Iterable[object] | None, hide_seen: bool | None, as_of: str
     ) -> Iterator[pd.DataFrame]:
         if k < 1 or as_of not in ("latest", "test"):
             raise SettingError("k must be at least 1, and as_of must be 'latest' or 'test'.")
@@ -73,9 +89,10 @@ class Run:
         from ccfexp.evaluation.evaluator import Evaluator
 
         ends = data.test.history_end if as_of == "test" else data.log.offsets[1:]
-        evaluator = Evaluator(data.log, ends, data.sizes.n_items, self.module.model.history_length)
+        log = replace(data.log, hides=None) if hide_seen else data.log
+        evaluator = Evaluator(log, ends, data.sizes.n_items, self.module.model.history_length)
         for chunk, items, scores in evaluator.top_items(
-            self.module.rank_scores, rows, k, hide_seen
+            self.module.rank_scores, rows, k, hide_seen is not False
         ):
             owners, places = (items >= 0).nonzero()
             yield pd.DataFrame(
@@ -94,15 +111,18 @@ class Run:
 
     @cached_property
     def module(self) -> "Framework":
-        from ccfexp.runner.experiment import load_module
+        from ccfexp.runner.reloading import Recipe
 
-        config = {key: self._section(key) for key in ("model", "framework")}
-        return load_module(config, self._folder, self.dataset.sizes)
+        method = self._method or resolve_method(
+            {k: self._section(k) for k in ("model", "framework")}
+        )
+        return Recipe(*method, self.result["config"], self.dataset).load(self._folder)
 
     def _section(self, key: str) -> dict[str, Any]:
         """A user's class comes from its own place while that is unchanged, else from the copy."""
         section: dict[str, Any] = self.result["config"][key]
-        if key not in self.result["code"]:
+        require_trust(section, self._trust_code)
+        if key not in self.result["code"] or not self._trust_code:
             return section
         copy = f"{self.path}/{self.result['code_copies'][key]}"
         for target in (section["_target_"], copy):

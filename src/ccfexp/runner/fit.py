@@ -19,7 +19,7 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from ccfexp.data.loader import Loader
 from ccfexp.errors import SettingError
-from ccfexp.files import atomic_path
+from ccfexp.files import atomic_path, is_intact
 from ccfexp.runner.epochs import EpochKeeper
 from ccfexp.runner.job import Workspace
 from ccfexp.runner.progress_bar import EpochBar
@@ -99,7 +99,9 @@ class Fitting:
         folder, keeper = self._workspace.folder, self._keeper
         with _interruptible():
             if learns:
-                resume_point = folder.resume_point if folder.resume_point.exists() else None
+                resume_point = folder.resume_point if is_intact(folder.resume_point) else None
+                if folder.resume_point.exists() and not resume_point:
+                    _log.warning("The resume point is damaged, so training starts again.")
                 self._trainer.fit(
                     module, val_dataloaders=Loader.of(valid_split), ckpt_path=resume_point
                 )

@@ -2,17 +2,35 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from ccfexp.errors import RunError
-from ccfexp.files import atomic_path, write_text
+from ccfexp.files import atomic_path, is_intact, write_text
 
 FORMAT = 1
 _CSV: dict[str, Any] = {"encoding": "utf-8", "newline": ""}
+_FINISHED_KEYS = ("kind", "config", "counts", "epochs", "best_epoch", "valid", "test", "monitor")
+
+
+class NewerFormatError(RunError):
+    """Unlike a damaged run, such a one must never be replaced."""
+
+
+def _is_whole_parquet(path: Path) -> bool:
+    content = path.read_bytes()
+    return len(content) > 8 and content[:4] == content[-4:] == b"PAR1"
+
+
+_READABLE: dict[str, Callable[[Path], bool]] = {
+    ".pt": is_intact,
+    ".npz": is_intact,
+    ".parquet": _is_whole_parquet,
+}
 
 
 @dataclass(frozen=True)
@@ -93,13 +111,37 @@ class RunFolder:
         try:
             result = json.loads(self.result_file.read_text(encoding="utf-8"))
             version = result["format"]
+            if version == FORMAT and result["status"] == "finished":
+                itemgetter(*_FINISHED_KEYS)(result)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError) as error:
-            raise RunError(f"{self.result_file} is damaged; delete it to run again.") from error
+            raise RunError(f"{self.result_file} is damaged. Repeat its command.") from error
         if version != FORMAT:
-            raise RunError(f"{self.result_file} has format {version}; upgrade ccfexp to read it.")
+            raise NewerFormatError(
+                f"{self.result_file} has format {version}; upgrade ccfexp to read it."
+            )
         return dict(result)
+
+    def fault(self, result: dict[str, Any]) -> str | None:
+        """Why a run that says it has finished is not whole."""
+        for name in dict.fromkeys([self.best_weights.name, *result.get("files", ())]):
+            if not (self / name).is_file():
+                return f"its {name} is missing"
+            if not _READABLE.get((self / name).suffix, bool)(self / name):
+                return f"its {name} is damaged"
+        return None
+
+    def reusable_result(self) -> dict[str, Any] | None:
+        """None if the run has to be made, or made again."""
+        try:
+            result = self.read_result()
+        except NewerFormatError:
+            raise
+        except RunError:
+            return None
+        whole = result and result["status"] == "finished" and not self.fault(result)
+        return result if whole else None
 
     def write_result(self, result: dict[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, **result}, indent=1, allow_nan=False)
@@ -113,6 +155,8 @@ class RunFolder:
             raise RunError(f"The run in {self.path} failed: {result['error']}")
         if result["kind"] != kind:
             raise RunError(f"{self.path} is a {result['kind']} run, not a {kind} run.")
+        if fault := self.fault(result):
+            raise RunError(f"{self.path} is not a finished run: {fault}. Repeat its command.")
         return result
 
     def write_epochs(self, rows: list[dict[str, float]]) -> None:

@@ -12,6 +12,7 @@ from ccfexp.runner.components import PACKAGE_DIR
 
 # Where things are kept and how they are shown never changes a result.
 _INCIDENTAL = {
+    "dataset",
     "runs_dir",
     "data_dir",
     "threads",
@@ -55,19 +56,12 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def deciding_settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The flat settings that can change a result. A file counts by its content, not its path."""
+    """The flat settings that can change a result, besides those in the data's fingerprint."""
     return {
         key: value
         for key, value in flatten(config).items()
         if not {key, key.partition(".")[0]} & _INCIDENTAL
-        and not (key.startswith("dataset.") and key.endswith("path"))
     }
-
-
-def source_fingerprint(files: Mapping[str, Path], dataset: Mapping[str, Any]) -> str:
-    """With `data_seed`, this makes the data's fingerprint."""
-    contents = {name: file_digest(path) for name, path in files.items()}
-    return digest([contents, deciding_settings({"dataset": dataset})])
 
 
 def sources_digest(sources: Mapping[Path, bytes]) -> str:
@@ -95,6 +89,9 @@ def _code_digest(parts: tuple[str, ...]) -> str:
 
 def file_digest(path: Path) -> str:
     """A sweep reads a large file once. A small one is reread, as a quick edit may keep its time."""
+    if path.is_dir():
+        parts = sorted(part for part in path.rglob("*") if part.is_file())
+        return digest([[str(part.relative_to(path)), file_digest(part)] for part in parts])
     stat = path.stat()
     if stat.st_size < _LARGE_FILE:
         return _content_digest.__wrapped__(path)

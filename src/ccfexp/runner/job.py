@@ -19,10 +19,12 @@ from ccfexp.errors import CcfexpError, RunError
 from ccfexp.files import write_text
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.identity import Fingerprints
+from ccfexp.runner.process import stop_on_sigterm
 from ccfexp.runner.settings import RunSettings
 from ccfexp.runner.tracking import Tracker, open_tracker
 
 _log = logging.getLogger(__name__)
+_NEEDED = (".pt", ".npz", ".parquet", ".json")  # what opening a run reads
 _LIBRARIES = ("ccfexp", "torch", "pytorch-lightning", "hydra-core", "numpy", "pandas", "scipy")
 
 
@@ -68,15 +70,16 @@ def run_job(job: Job) -> Outcome:
     """Return the finished result, training only if there is none. A failure is raised."""
     folder = job.folder
     folder.path.mkdir(parents=True, exist_ok=True)
-    with _exclusively(folder):
-        result = folder.read_result()
-        reused = result is not None and result["status"] == "finished"
-        if result is None or not reused:
+    with stop_on_sigterm(), _exclusively(folder):
+        result = folder.reusable_result()
+        reused = result is not None
+        if result is None:
             folder.result_file.unlink(missing_ok=True)
             with _log_file(folder):
                 result = _work(job, folder)
         else:
             open_tracker(job, finished=True).finish(result)
+        folder.resume_point.unlink(missing_ok=True)
     return Outcome(folder, result, reused)
 
 
@@ -88,9 +91,9 @@ def _work(job: Job, folder: RunFolder) -> dict[str, Any]:
     try:
         measured = job.work(job.experiment, workspace)
         measured["seconds"]["total"] = time.perf_counter() - started
-        result = {"status": "finished", **_record(job), **measured}
+        files = sorted(path.name for path in folder.path.iterdir() if path.suffix in _NEEDED)
+        result = {"status": "finished", **_record(job), **measured, "files": files}
         folder.write_result(result)
-        folder.resume_point.unlink(missing_ok=True)
         return folder.read_result() or result
     except Exception as error:
         _log.debug("%s", traceback.format_exc())
@@ -143,7 +146,7 @@ def _exclusively(folder: RunFolder) -> Iterator[None]:
         _log.warning("Waiting for another process that is working on %s", folder.path)
         lock.acquire()
     try:
-        for leftover in folder.path.glob(".partial-*"):
+        for leftover in folder.path.rglob(".partial-*"):
             leftover.unlink()
         yield
     finally:

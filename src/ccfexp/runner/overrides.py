@@ -17,7 +17,7 @@ from ccfexp.runner.components import PACKAGE_DIR
 CONF_DIR = next(
     path for path in (PACKAGE_DIR / "conf", PACKAGE_DIR.parents[1] / "conf") if path.is_dir()
 )
-_PLACEHOLDERS = {"model": {"custom"}, "framework": {"custom", "best"}}
+_PLACEHOLDERS = {"dataset": {"custom"}, "model": {"custom"}, "framework": {"custom", "best"}}
 
 
 def quoted(text: str) -> str:
@@ -57,8 +57,8 @@ def prepare_overrides(
     keys = [override.partition("=")[0].lstrip("+") for override in overrides]
     prepared = [
         f"{group}=custom"
-        for group in ("model", "framework")
-        if f"{group}._target_" in keys and group not in keys and group in groups
+        for group in ("dataset", "model", "framework")
+        if f"{group}._target_" in keys and group not in keys and groups.get(group) == group
     ]
     for key, override in zip(keys, overrides, strict=True):
         value = override.partition("=")[2]

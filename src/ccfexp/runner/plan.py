@@ -1,16 +1,15 @@
 """From a composed config to a recommendation job, with every setting checked before data loads."""
 
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from ccfexp.data.source import Source
 from ccfexp.errors import SettingError
 from ccfexp.evaluation.settings import EvaluationSettings
 from ccfexp.frameworks.settings import LossSettings, TrainingSettings
-from ccfexp.runner.components import Component, resolve_component
+from ccfexp.runner.components import Component, load_component, resolve_component
 from ccfexp.runner.job import Job, Workspace
-from ccfexp.runner.planning import check_source, make_job
+from ccfexp.runner.planning import DataChoice, choose_data, make_job
 from ccfexp.runner.settings import RunSettings
 from ccfexp.runner.validation import check_fields
 
@@ -31,8 +30,7 @@ class Settings(RunSettings):
 @dataclass(frozen=True)
 class Experiment:
     settings: Settings
-    source: Source
-    files: dict[str, Path]
+    data: DataChoice
     model: Component
     framework: Component
 
@@ -57,26 +55,28 @@ def resolve_method(config: dict[str, Any]) -> tuple[Component, Component]:
 
 
 def plan(config: dict[str, Any]) -> Job:
+    source = load_component(config["dataset"], "dataset", Source).cls
+    if isinstance(training := config["training"], dict) and training.get("monitor") is None:
+        config = config | {"training": training | {"monitor": source.monitor}}  # type: ignore[attr-defined]
     settings = check_fields(Settings, config)
     if settings.training.monitor not in (keys := settings.evaluation.ranking_keys()):
         raise SettingError(
             f"training.monitor={settings.training.monitor} is not measured; "
             f"choose from {', '.join(keys)}."
         )
-    source, dataset = check_source(settings.dataset)
     model, framework = resolve_method(config)
-    files = source.files(settings.data_path)
+    data = choose_data(settings.dataset, Source, settings.data_path)
     settings = replace(
-        settings, dataset=dataset, model=model.config(), framework=framework.config()
+        settings, dataset=data.config(), model=model.config(), framework=framework.config()
     )
     return make_job(
         KIND,
         settings,
-        files,
+        data,
         components={"model": model, "framework": framework},
-        code=("models", "frameworks", "evaluation", "runner/experiment.py"),
+        code=("models", "frameworks", "evaluation", "runner/experiment.py", "runner/reloading.py"),
         monitor=settings.training.monitor,
-        experiment=Experiment(settings, source, files, model, framework),
+        experiment=Experiment(settings, data, model, framework),
         work=_work,
     )
 

@@ -3,6 +3,8 @@
 import atexit
 import gc
 import logging
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,11 +23,26 @@ def prepare_process(log_level: int = logging.INFO) -> None:
 
 
 @contextmanager
+def stop_on_sigterm() -> Iterator[None]:
+    """Treat it as Ctrl-C. Left alone, it skips all clean-up, and Lightning's tests ignore it."""
+    in_charge = threading.current_thread() is threading.main_thread()
+    if not in_charge or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
 def short_errors() -> Iterator[None]:
     """End the process with one line for anything that a user can put right."""
     prepare_process()
     try:
-        yield
+        with stop_on_sigterm():
+            yield
     except BrokenPipeError:
         raise SystemExit(141) from None
     except (CcfexpError, OSError) as error:

@@ -48,7 +48,7 @@ class Launching:
         for entry in entries:
             folder = entry.job.folder
             if folder not in self.findings:
-                if (folder.read_result() or {}).get("status") == "finished":
+                if folder.reusable_result():
                     self.findings[folder] = Finding(entry, "reused", run_job(entry.job).result)
                 else:
                     pending[folder] = entry
@@ -105,7 +105,8 @@ class Launching:
 
 def _absolute_paths(job: Job) -> list[str]:
     """A worker on another machine may start in another folder."""
-    paths = {k: v for k, v in flatten(job.config).items() if v and k.endswith(("path", "_target_"))}
+    paths = {key: value for key, value in flatten(job.config).items() if key.endswith("_target_")}
+    paths |= {f"dataset.{key}": path for key, path in job.experiment.data.paths.items()}
     paths |= {"runs_dir": job.settings.runs_path, "data_dir": job.settings.data_path}
     return [f"++{as_override(key, value)}" for key, value in paths.items()]
 

@@ -1,7 +1,7 @@
 """One `-m` command, from its arguments to its summary."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +10,7 @@ from hydra.types import HydraContext
 from hydra.utils import get_object
 from omegaconf import DictConfig, OmegaConf
 
+from ccfexp.caveats import caveats_of
 from ccfexp.errors import RunError
 from ccfexp.files import write_text
 from ccfexp.runner.console import messages, print_table, results
@@ -75,7 +76,18 @@ def _report_search(bests: list[Best], path: Path) -> None:
     results.print(f"\nWrote {path}")
 
 
+def _print_caveats(findings: list[Finding]) -> None:
+    labels = defaultdict(list)
+    for finding in findings:
+        for caveat in caveats_of(finding.result):
+            labels[caveat].append(finding.entry.label)
+    for caveat, jobs in labels.items():
+        some = f" ({'; '.join(jobs[:3])}{f'; {len(jobs) - 3} more' * (len(jobs) > 3)})"
+        results.print(f"Caveat{some * (len(jobs) < len(findings))}: {caveat}", style="yellow")
+
+
 def _conclude(findings: list[Finding], runs_dir: Path) -> None:
+    _print_caveats([finding for finding in findings if finding.state != "failed"])
     states = Counter(finding.state for finding in findings)
     results.print(
         f"\n{states['trained']} trained, {states['reused']} already finished, "

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ _AGE_BUCKET_STARTS = np.array([20, 30, 40, 50, 60, 0])  # "under 20" is the last
 
 @dataclass(frozen=True, kw_only=True)
 class Coat(Source):
+    monitor: ClassVar[str] = "ndcg@10"
+
     def files(self, data_dir: Path) -> dict[str, Path]:
         return DOWNLOAD.fetch(data_dir)
 

@@ -16,6 +16,7 @@ _RATING_COLUMNS = {"user": "str", "item": "str", "rating": "float64", "time": "i
 
 @dataclass(frozen=True, kw_only=True)
 class _MovieLens(Source):
+    monitor: ClassVar[str] = "ndcg@10"
     download: ClassVar[Download]
     user_columns: ClassVar[dict[str, str]]
 

@@ -8,7 +8,7 @@ a log that resembles MovieLens: a long tail, and about half of the shown items l
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,8 @@ _RECENT_WEIGHT = 0.3  # how far one like moves the logging recommender's profile
 
 @dataclass(frozen=True, kw_only=True)
 class Simulator(Source):
+    monitor: ClassVar[str] = "ndcg@10"
+
     users: Annotated[int, Field(ge=10, le=10_000_000)] = 600
     items: Annotated[int, Field(ge=10, le=5_000_000)] = 400
     visits: Annotated[int, Field(ge=4, le=10_000)] = 60

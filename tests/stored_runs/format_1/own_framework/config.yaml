@@ -49,7 +49,7 @@ model:
   dropout: 0.2
 framework:
   name: Demotion
-  _target_: /tmp/shop/demotion.py:Demotion
+  _target_: /shop/demotion.py:Demotion
   strength: 0.5
 loss:
   name: softmax

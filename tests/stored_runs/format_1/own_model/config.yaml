@@ -43,7 +43,7 @@ dataset:
   drift: 0.1
 model:
   name: Recency
-  _target_: /tmp/shop/recency_model.py:Recency
+  _target_: /shop/recency_model.py:Recency
   width: 4
   history: 10
 framework:
