@@ -11,7 +11,8 @@ from pyarrow import parquet
 
 from ccfexp.audit.analysis import Audit, run_audit
 from ccfexp.audit.settings import AuditSettings
-from ccfexp.data.tables.table import TableSource, frame_to_arrow
+from ccfexp.data.tables.loading import TableSource
+from ccfexp.data.tables.typed import frame_to_arrow
 from ccfexp.errors import SettingError
 from ccfexp.files import atomic_path
 from ccfexp.report.collect import collect

@@ -8,27 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccfexp.data.tables import delimited
-from ccfexp.data.tables.logs import LogReader
-from ccfexp.data.tables.settings import Columns, Spelling
+from ccfexp.caveats import caveats_among
+from ccfexp.data.tables import cells
 from ccfexp.errors import DataError
+from tests.data.reading import reader, rows_of, saved
 
 CLEAN = "user,item,rating,time\n007,a,4.5,2024-01-31\n7,b,2,2024-02-01\nNA,é,5,2023-12-31\n"
 EXPECTED = [["007", "a", 4.5, 2], ["7", "b", 2, 3], ["NA", "é", 5, 1]]
-
-
-def reader(columns=None, **spelling):
-    return LogReader(Columns(**columns or {}), Spelling(**spelling), "dataset.")
-
-
-def saved(folder, content, name="log.csv"):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder / name
-
-
-def rows_of(source, log_reader=None):
-    rows = (log_reader or reader()).interactions(source)
-    return (rows.assign(time=rows.time.rank()) if "time" in rows else rows).values.tolist()
 
 
 def with_times(*times):
@@ -45,6 +31,11 @@ def with_times(*times):
         [(",", "\t")],
         [("4.5", "\uff14\uff0e\uff15")],
         [(",", " | ")],
+        [(",", "::")],
+        [(",", " ")],
+        [(",", "   "), ("\n", " \n  ")],
+        [(",", " "), ("user ", "Ratings by user and item\nuser and item log\nuser ")],
+        [("user,", "user and item\nuser,")],
         [("user", "\ufeffuser"), ("\n", "\r\n")],
         [("\n", "\r")],
         [("\n", "\n\n,,,\n  \n")],
@@ -121,7 +112,7 @@ def test_other_containers(tmp_path):
         ("user,item,time\n1,2,1700000000\n1,3,1700000000000\n", "row 3.*finer unit"),
         ("user,item,time\n1,2,1.7E+12\n", "rounded"),
         ("user,item\n1.23457E+11,2\n", "rounded"),
-        ('user,item,note\n1,2,"oops\n3,4,x\n5,6,y\n', "row 2: a quote opens"),
+        ('user,item\n1,2\n3,"odd, al" band\n5,"6"\n', "row 3: 3 fields"),
         (CLEAN.encode("cp1252"), "not utf-8 text.*dataset.encoding"),
         (CLEAN.encode() + b"1,2,3,4\n" * 9000 + b"\xe9,2,3,4\n", "not utf-8 text"),
     ],
@@ -147,12 +138,15 @@ def test_settings_settle_what_is_ambiguous(tmp_path):
 
 def test_rows_without_an_id_are_counted(tmp_path):
     log_reader = reader()
-    assert rows_of(saved(tmp_path, CLEAN + ",z,3,2024-01-01\n"), log_reader) == EXPECTED
-    assert "that have no user (first: row 5)" in log_reader.notes[-1]
+    assert (
+        rows_of(saved(tmp_path, CLEAN + ",z,3,2024-01-01\n" + CLEAN[:22]), log_reader) == EXPECTED
+    )
+    (caveat,) = caveats_among(log_reader.notes)
+    assert "that have no user (first: row 5)" in caveat
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_ROWS", 2)
+    monkeypatch.setattr(cells, "MAX_ROWS", 2)
     with pytest.raises(DataError, match="limit of 2 rows"):
         rows_of(saved(tmp_path, CLEAN))
 
@@ -174,7 +168,7 @@ ids = st.one_of(
 def test_any_table_survives_the_round_trip(
     tmp_path_factory, rows, separator, line_end, decimal, as_dates, order
 ):
-    cells = [["user", "item", "rating", "time"]] + [
+    lines = [["user", "item", "rating", "time"]] + [
         [
             user,
             item,
@@ -185,7 +179,7 @@ def test_any_table_survives_the_round_trip(
     ]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator=line_end)
-    writer.writerows([row[position] for position in order] for row in cells)
+    writer.writerows([row[position] for position in order] for row in lines)
     found = reader().interactions(saved(tmp_path_factory.mktemp("table"), text.getvalue()))
     scale = 10**6 if as_dates else 1
     assert found.values.tolist() == [[u, i, stars / 2, time * scale] for u, i, stars, time in rows]
@@ -199,7 +193,7 @@ def test_users_table(tmp_path):
     assert users["gender"].cat.codes.tolist() == [0, 0, 1, -1, 0]
     assert (users["age"].fillna(-1).tolist(), cuts) == ([20, -1, 40, 35, 1], {"age": 35})
     assert reader().users(path, pd.Index(["1"]), ["age"], {"Age": [18, 30]})[1] == {"age": [18, 30]}
-    with pytest.raises(DataError, match="lists none of the users"):
+    with pytest.raises(DataError, match="do not match"):
         reader().users(path, pd.Index(["001"]), None, {})
     with pytest.raises(DataError, match="no column 'tier'"):
         reader().users(path, pd.Index(["1"]), ["tier"], {})

@@ -13,6 +13,7 @@ k, curve          the list length (50), and those of the curve (10,20,50,100,150
 pairs             how many of the worst item pairs to show (5)
 out               a folder for the figure, tables, HTML page and audit.json
 columns.NAME      the column of the user, item, rank, score or rating, if not recognised
+header            the column names of a file that has none, such as user,item,rank
 users_per_item, draws, seed, encoding, decimal, day_first
 """
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ccfexp.data.cleaning import drop_repeats, ordered_rows
+from ccfexp.data.cleaning import ordered_rows
 from ccfexp.data.ids import ordered_ids, positions_of
 from ccfexp.data.ragged import Ragged
 from ccfexp.data.tables.columns import Role
+from ccfexp.data.tables.loading import TableSource
 from ccfexp.data.tables.logs import LogReader
-from ccfexp.data.tables.table import TableSource
 from ccfexp.errors import DataError
 from ccfexp.evaluation.paradox import exposure_matrix
 
@@ -44,7 +44,7 @@ def read_recommendations(
             "too, and to get the metrics over the users who really met each item."
         )
         return _ranked(rows, rows[:0], depth, seed, reader.notes)
-    return _ranked(rows, reader.pairs(interactions)[1], depth, seed, reader.notes)
+    return _ranked(rows, reader.pairs(interactions, main=rows)[1], depth, seed, reader.notes)
 
 
 def read_ratings(reader: LogReader, source: TableSource, depth: int, seed: int) -> Lists:
@@ -52,16 +52,24 @@ def read_ratings(reader: LogReader, source: TableSource, depth: int, seed: int) 
     rows = reader.interactions(source)
     if "rating" not in rows:
         raise DataError("The ratings table has no rating column; name it with columns.rating=NAME.")
-    rows = drop_repeats(rows, "ratings", reader.notes)
+    rated = rows.dropna(subset="rating")
+    if rated.empty:
+        raise DataError("No row of the ratings table has a rating.")
     reader.notes.append("Each user's list is their best-rated items; ties are in a seeded order.")
-    return _ranked(rows.assign(time=-rows["rating"]), rows, depth, seed, reader.notes)
+    return _ranked(
+        rated.assign(time=-rated["rating"].astype(float)), rows, depth, seed, reader.notes
+    )
 
 
 def _ranked(
     rows: pd.DataFrame, met: pd.DataFrame, depth: int, seed: int, notes: list[str]
 ) -> Lists:
     """`rows` are ordered as a log is: `time` holds what sorts the best item first."""
-    rows = drop_repeats(rows, "list entries", notes)
+    if repeats := int(rows.duplicated(["user", "item"]).sum()):
+        rows = rows.sort_values("time").drop_duplicates(["user", "item"])
+        notes.append(
+            f"Dropped {repeats:,} rows that repeat a user and item; the best of each stays."
+        )
     user_ids, item_ids = ordered_ids(rows["user"]), ordered_ids(rows["item"], met["item"])
     ordered = ordered_rows(rows[["user", "item", "time"]], user_ids, item_ids, 0, seed)
     places = np.arange(len(ordered)) - np.searchsorted(ordered.users, ordered.users)
@@ -70,8 +78,6 @@ def _ranked(
 
     met = met.drop_duplicates(["user", "item"])
     users, items = positions_of(met["user"], user_ids), positions_of(met["item"], item_ids)
-    if len(met) and (users < 0).all():
-        raise DataError("The interactions table has none of the users who have lists.")
     if unlisted := int((users < 0).sum()):
         notes.append(f"Left out {unlisted:,} interactions of users who have no list.")
     exposure = exposure_matrix(users[users >= 0], items[users >= 0], len(user_ids), len(item_ids))

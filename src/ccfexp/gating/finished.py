@@ -10,8 +10,9 @@ import pandas as pd
 import torch
 
 from ccfexp.data.tables.columns import Role
+from ccfexp.data.tables.loading import TableSource
 from ccfexp.data.tables.settings import Spelling
-from ccfexp.data.tables.table import Table, TableSource
+from ccfexp.data.tables.table import Table
 from ccfexp.errors import SettingError
 from ccfexp.gating.estimates import Estimates
 from ccfexp.gating.features import Encoder, read_features

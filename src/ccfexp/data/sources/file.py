@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ccfexp.data.source import Source, Tables
+from ccfexp.data.tables.loading import existing_file
 from ccfexp.data.tables.logs import LogReader
 from ccfexp.data.tables.settings import Columns, Spelling
-from ccfexp.data.tables.table import existing_file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,5 +29,5 @@ class OwnFiles(Source, Spelling):
                 files["users"], known, self.attributes, self.cuts
             )
         if "randomized" in files:
-            tables.randomized = reader.interactions(files["randomized"], with_times=False)
+            tables.randomized = reader.interactions(files["randomized"], tables.interactions)
         return tables

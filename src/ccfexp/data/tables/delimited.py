@@ -1,133 +1,106 @@
-"""Reading a delimited text file as text cells, each row under its number in the file."""
+"""Reading a delimited text file as undecoded cells, each row under its number in the file."""
 
-import csv
-import io
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+import codecs
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
-from ccfexp.data.tables.columns import Role, clean_name, find_columns
+from ccfexp.data.tables.cells import Cells, check_size
+from ccfexp.data.tables.layout import Layout
+from ccfexp.data.tables.quotes import escape_stray_quotes, is_quoted_tsv
 from ccfexp.errors import DataError
-from ccfexp.limits import require_memory
 
-MAX_ROWS = 200_000_000
-MAX_COLUMNS = 10_000
-_SEPARATORS = ",;\t|"
+_BLOCK = 2**26  # bytes; also the longest row
 _HEADER_WITHIN = 50  # lines
-_LONGEST_LINE = 100_000  # characters, for the header and what stands above it
-_WORKING_COPIES = 4
+_LONGEST_LINE = 100_000  # bytes, for the header and what stands above it
+_LINE = rb"[^\r\n]*+(?:\r\n?|\n|\Z)"
+_SPARE_SPACES = re.compile(rb'((?<![^ \r\n])"[^"\r\n]*")|(?<![^ \r\n]) +| +(?![^\r\n])')
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    header: list[str]
-    header_row: int  # counted from 1
+def read_utf8(path: Path, encoding: str) -> bytes:
+    """Bytes that the encoding lacks stay invalid, and fail only a column that is used."""
+    check_size(str(path), 0, 0, path.stat().st_size)
+    blocks = []
+    with pa.input_stream(path) as stream:
+        while block := stream.read(_BLOCK):
+            blocks.append(block)
+            check_size(str(path), 0, 0, sum(map(len, blocks)))
+    content = b"".join(blocks)
+    if codecs.lookup(encoding).name != "utf-8":
+        content = content.decode(encoding, "surrogateescape").encode(errors="surrogatepass")
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
-def check_size(source: str, rows: int, columns: int, size: float) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS:
-        raise DataError(
-            f"{source} is over the limit of {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns."
-        )
-    require_memory(size * _WORKING_COPIES, f"Reading {source}", "Use a part of it.", DataError)
+def first_lines(content: bytes) -> list[bytes]:
+    found = zip(range(_HEADER_WITHIN), re.finditer(_LINE, content), strict=False)
+    return [line[0] for _, line in found if line[0]]
 
 
-def find_layout(path: Path, roles: Sequence[Role], encoding: str) -> Layout:
-    """The header is the first line that, under some separator, names the required columns."""
-    with io.TextIOWrapper(pa.input_stream(path), encoding) as file:
-        lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEADER_WITHIN))
-    layouts = [
-        Layout(separator, [clean_name(cell) for cell in cells], number)
-        for number, line in enumerate(lines, 1)
-        for separator in _SEPARATORS
-        for cells in csv.reader([line.lstrip("\ufeff")], delimiter=separator, skipinitialspace=True)
-    ]
-    if not any(any(layout.header) for layout in layouts):
-        raise DataError(f"{path} is empty.")
-
-    def fitness(layout: Layout) -> tuple[int, int]:
-        named = sum(map(bool, layout.header))
-        found = [bool(role.matches(layout.header)) for role in roles if role.required]
-        return sum(found) * (named > 1), named
-
-    complete = sum(role.required for role in roles)
-    best = next((layout for layout in layouts if fitness(layout)[0] == complete), None)
-    best = best or max(layouts, key=fitness)
-    find_columns(best.header, roles, str(path))
-    return best
+def as_text(line: bytes) -> str:
+    return line[:_LONGEST_LINE].decode(errors="replace")
 
 
-def read_cells(path: Path, layout: Layout, encoding: str) -> tuple[pa.Table, np.ndarray]:
-    """The rows below the header, and the number of each."""
-    check_size(str(path), 0, len(layout.header), path.stat().st_size)
-    names = [str(position) for position in range(len(layout.header))]
+def read_cells(source: str, content: bytes, layout: Layout) -> Cells:
+    """The rows below the header."""
+    above, width = first_lines(content)[: layout.header_row], len(layout.header)
+    body, separator = content[sum(map(len, above)) :], layout.separator
+    if not body or body.isspace():
+        raise DataError(f"{source} has a header but no rows.")
+    check_size(source, 0, width, len(body) + 8 * width * body.count(b"\n"))
+    quoted = b'"' in body and separator != "::"
+    if separator == "::":
+        body, separator = body.replace(b"::", b"\x1f"), "\x1f"
+    elif separator == " ":
+        body = _SPARE_SPACES.sub(rb"\1", body)
+    elif separator == "\t" and quoted:
+        quoted = (bool(above) and above[-1].lstrip().startswith(b'"')) or is_quoted_tsv(body)
+    if quoted:
+        body = escape_stray_quotes(body, separator.encode(), width)
+
     blank: list[int] = []
     ragged: list[Any] = []
 
     def on_ragged_row(row: Any) -> str:
-        if row.text.strip(f' \t"{layout.separator}'):
+        if row.text.strip(f' \t"{separator}'):
             ragged.append(row)
             return "error"
-        blank.append(row.number)
+        blank.append(row.number - 1)
         return "skip"
 
-    batches, rows, size = [], 0, 0
-    try:
-        for batch in arrow_csv.open_csv(
-            path,
-            arrow_csv.ReadOptions(
-                column_names=names,
-                skip_rows=layout.header_row,
-                encoding=encoding,
-                use_threads=False,
-            ),
+    def parse(rows: bytes, on_ragged: Callable[[Any], str] | None) -> pa.Table:
+        names = [str(position) for position in range(width)]
+        return arrow_csv.read_csv(
+            pa.BufferReader(rows),
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
             arrow_csv.ParseOptions(
-                delimiter=layout.separator,
-                newlines_in_values=True,
+                delimiter=separator,
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
                 ignore_empty_lines=False,
-                invalid_row_handler=on_ragged_row,
+                invalid_row_handler=on_ragged,
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ):
-            batches.append(batch)
-            rows, size = rows + len(batch), size + batch.nbytes
-            check_size(str(path), rows, len(names), size)
-    except pa.ArrowInvalid as error:
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_binary())),
+        )
+
+    try:
+        cells = parse(body, None)
+    except pa.ArrowInvalid:
+        # Arrow cannot hand a row with invalid bytes to a handler, so a copy is searched.
+        with suppress(pa.ArrowInvalid):
+            parse(body.decode(errors="replace").encode(), on_ragged_row)
         if ragged:
+            row, text = ragged[0], ragged[0].text[:80].replace(separator, layout.separator)
             raise DataError(
-                f"{path}, row {ragged[0].number}: {ragged[0].actual_columns} fields where the "
-                f"header has {len(names)}: {ragged[0].text[:80]!r}"
-            ) from error
-        if "UTF8" in str(error):
-            raise UnicodeError from error
-        if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
-            raise
-    if not batches:
-        raise DataError(f"{path} has a header but no rows.")
-    cells = pa.Table.from_batches(batches)
-    numbers = np.arange(rows + len(blank)) + layout.header_row + 1
-    numbers = np.delete(numbers, np.array(blank, int) - numbers[0])
-    _refuse_swallowed_rows(path, cells, numbers, layout.separator)
-    return cells, numbers
-
-
-def _refuse_swallowed_rows(
-    path: Path, cells: pa.Table, numbers: np.ndarray, separator: str
-) -> None:
-    """A quote that is never closed turns the rows after it into one cell, and raises no error."""
-    whole_row = f"[\r\n]([^\r\n{separator}]*[{separator}]){{{min(cells.num_columns - 1, 999)}}}"
-    for column in cells.columns:
-        if compute.any(compute.match_substring(column, "\n")).as_py():
-            first = compute.index(compute.match_substring_regex(column, whole_row), True).as_py()
-            if first >= 0:
-                raise DataError(
-                    f"{path}, row {numbers[first]}: a quote opens here and takes in the rows below."
-                )
+                f"{source}, row {row.number + layout.header_row}: {row.actual_columns} fields "
+                f"where the header has {width}: {text!r}"
+            ) from None
+        cells = parse(body, lambda row: "skip")
+    check_size(source, len(cells), width, 0)
+    numbers = np.delete(np.arange(len(cells) + len(blank)), blank) + layout.header_row + 1
+    return Cells(layout.header, numbers, cells.column, layout.separator)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from ccfexp.data.groups import Cuts
-from ccfexp.data.tables.columns import ITEM, RATING, TIME, USER, Role, name_key
+from ccfexp.data.tables.columns import ITEM, TIME, USER, Role, name_key
+from ccfexp.data.tables.feedback import EVENT, RATING, find_event, find_rating, read_ratings
+from ccfexp.data.tables.loading import HeaderUse, TableSource
+from ccfexp.data.tables.matching import require_matching_ids
 from ccfexp.data.tables.numbers import refuse
 from ccfexp.data.tables.settings import Columns, Spelling
-from ccfexp.data.tables.table import Table, TableSource
-from ccfexp.errors import DataError
+from ccfexp.data.tables.table import Table
 
 AGE_CUT = 35.0  # the paper's
 
@@ -21,29 +23,43 @@ class LogReader:
     spelling: Spelling
     section: str
     notes: list[str] = field(default_factory=list)
+    _main_name: str = field(default="the main table", init=False)
 
     def role(self, role: Role) -> Role:
         chosen = getattr(self.columns, role.name)
         return role.named(chosen, f"{self.section}columns.{role.name}")
 
-    def pairs(self, source: TableSource, *extra: Role) -> tuple[Table, pd.DataFrame]:
-        """A table with a user and an item in each row, and those two columns."""
-        roles = [self.role(USER), self.role(ITEM), *extra]
-        table = Table(source, roles, self.spelling, self.section, self.notes)
-        table.describe()
-        if ignored := [table.header[position] for position in table.other_columns()]:
-            self.notes.append(f"Ignored its columns {', '.join(ignored[:20])}.")
-        table.drop_without("user", "item")
-        return table, pd.DataFrame(
-            {key: table.ids(table.positions[key]) for key in ("user", "item")}
-        )
+    def pairs(
+        self, source: TableSource, *extra: Role, main: pd.DataFrame | None = None
+    ) -> tuple[Table, pd.DataFrame]:
+        """A table with a user and an item in each row, and those two columns.
 
-    def interactions(self, source: TableSource, with_times: bool = True) -> pd.DataFrame:
-        table, rows = self.pairs(source, *map(self.role, [RATING, TIME][: 1 + with_times]))
+        `main` holds the rows of the main table, if this is a second one that shares its ids.
+        """
+        table = self._open(source, extra, main)
+        return table, self._ids(table, main)
+
+    def interactions(self, source: TableSource, main: pd.DataFrame | None = None) -> pd.DataFrame:
+        """User and item, and perhaps rating, event and time. A second table has no times."""
+        rating, event = self.role(RATING), self.role(EVENT)
+        if main is None:
+            roles = [rating, event, self.role(TIME)]
+        else:
+            roles = [rating, replace(event, required=False).preferring(event.chosen)]
+        table = self._open(source, roles, main)
+        if "rating" not in table.positions and rating.chosen is None:
+            find_rating(table, rating.setting)
+        if "event" not in table.positions and event.chosen is not False:
+            find_event(table, event.setting)
+        rows = self._ids(table, main)
         if "rating" in table.positions:
-            rows["rating"] = table.numbers(table.positions["rating"])
+            rows["rating"], stars = read_ratings(table, "event" in table.positions, rating.setting)
+            name = table.header[table.positions["rating"]]
+            rows.attrs |= {"rating_column": name, "rating_is_stars": stars}
         if "time" in table.positions:
             rows["time"] = table.times(table.positions["time"])
+        if "event" in table.positions:
+            rows["event"] = table.labels(table.positions["event"])
         return rows
 
     def users(
@@ -55,7 +71,7 @@ class LogReader:
     ) -> tuple[pd.DataFrame, Cuts]:
         """The attributes by user id, and the cut points of the numeric ones."""
         role = replace(self.role(USER), last_resort=("id",)).preferring(self.columns.user)
-        table = Table(source, [role], self.spelling, self.section, self.notes)
+        table = Table(source, [role], self.spelling, self.section, self.notes, "never")
         table.describe()
         table.drop_without("user")
         named = {
@@ -73,21 +89,40 @@ class LogReader:
         users = users.assign(**{"": ids}).drop_duplicates()
         with table.blaming(table.positions["user"]):
             refuse(users[""], users[""].duplicated(), "is listed twice, with different attributes.")
+        require_matching_ids("user", known, ids, (self._main_name, _called(table, "users")))
         absent = ~users[""].isin(known.unique())
         if absent.any():
             self.notes.append(f"Ignored {absent.sum():,} of its users, who have no rows.")
-        if absent.all():
-            raise DataError(
-                f"{table.name} lists none of the users: its first id is {ids.iloc[0]!r}, and the "
-                f"other table's is {next(iter(known))!r}."
-            )
         return users.set_index(""), numeric
+
+    def _open(self, source: TableSource, extra: Sequence[Role], main: pd.DataFrame | None) -> Table:
+        roles = [self.role(USER), self.role(ITEM), *extra]
+        use: HeaderUse = "always" if main is None else "if_missing"
+        return Table(source, roles, self.spelling, self.section, self.notes, use)
+
+    def _ids(self, table: Table, main: pd.DataFrame | None) -> pd.DataFrame:
+        table.describe()
+        if ignored := [table.header[position] for position in table.other_columns()]:
+            self.notes.append(f"Ignored its columns {', '.join(ignored[:20])}.")
+        table.drop_without("user", "item")
+        rows = pd.DataFrame({key: table.ids(table.positions[key]) for key in ("user", "item")})
+        if main is None:
+            self._main_name = _called(table, "main")
+        else:
+            for key in ("user", "item"):
+                names = (self._main_name, _called(table, "second"))
+                require_matching_ids(key, main[key], rows[key], names)
+        return rows
+
+
+def _called(table: Table, part: str) -> str:
+    return table.name.replace("The DataFrame", f"the {part} DataFrame")
 
 
 def _attributes(
     table: Table, positions: Mapping[str, int], points: Mapping[int, Sequence[float] | float]
 ) -> tuple[pd.DataFrame, Cuts]:
-    users, cuts = pd.DataFrame(index=table.cells.index), {}
+    users, cuts = pd.DataFrame(index=table.rows), {}
     for name, position in positions.items():
         if position in points or (name_key(name) == "age" and table.is_numeric(position)):
             cuts[name] = points.get(position, AGE_CUT)

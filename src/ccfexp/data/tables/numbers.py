@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal points or commas, and grouped thousands."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
@@ -20,6 +21,11 @@ def refuse(values: pd.Series, faulty: pd.Series, problem: str) -> None:
     if faulty.any():
         first = values[faulty].iloc[:1]
         raise CellError(first.index[0], first.tolist()[0], problem)
+
+
+def exact_below(kind: type) -> float:
+    """From here on, a float of this type no longer holds every integer."""
+    return float(2 ** (np.finfo(kind).nmant + 1))
 
 
 def cast(text: pd.Series, kind: pa.DataType) -> pd.Series | None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ccfexp.runner.arguments import Listed
+
 # A column's name, None to recognise it, or False to do without it.
 ColumnName = str | Literal[False] | None
 
@@ -12,6 +14,7 @@ class Spelling:
     encoding: str = "utf-8"
     decimal: Literal["point", "comma"] | None = None
     day_first: bool | None = None
+    header: Listed[str] | None = None  # the column names of a file that has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,3 +23,4 @@ class Columns:
     item: str | None = None
     rating: ColumnName = None
     time: ColumnName = None
+    event: ColumnName = None

@@ -1,34 +1,29 @@
 """Typed columns of a user's table. Every fault names its file, row and column."""
 
-import codecs
-import csv
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeAlias
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute, parquet
 
-from ccfexp.data.tables.columns import Role, clean_name, find_columns
-from ccfexp.data.tables.delimited import check_size, find_layout, read_cells
+from ccfexp.caveats import Caveat
+from ccfexp.data.tables.columns import Role, find_columns, refuse_several
+from ccfexp.data.tables.ids import ROUNDED, parse_ids
+from ccfexp.data.tables.loading import HeaderUse, Loader, TableSource
 from ccfexp.data.tables.numbers import CellError, looks_numeric, parse_numbers, refuse
 from ccfexp.data.tables.settings import Spelling
 from ccfexp.data.tables.times import check_epoch_units, parse_dates
-from ccfexp.errors import DataError, SettingError
+from ccfexp.data.tables.typed import TEXT, to_series
+from ccfexp.errors import DataError
 
-TableSource: TypeAlias = str | Path | pd.DataFrame
-_NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
-_YES, _NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
-_ROUNDED = r"\d[.,]\d{1,5}E\+(?:0[89]|[1-9]\d)"  # what a spreadsheet leaves of a long number
-_TEXT = pd.StringDtype("pyarrow")
+NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 
 
 class Table:
-    """`cells` has a column for each position in `header`, and is indexed by row number."""
+    """A column goes by its position in `header`, and is indexed by `rows`, the rows' numbers."""
 
     def __init__(
         self,
@@ -37,24 +32,25 @@ class Table:
         spelling: Spelling,
         section: str,
         notes: list[str],
+        header_use: HeaderUse = "always",
     ) -> None:
         """`section` is the prefix, such as "dataset.", of the settings that messages name."""
         self.name = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-        self._spelling = spelling
-        self._section = section
-        self._notes = notes
-        self._semicolons = False
-        arrow, numbers = self._load(source, roles)
+        self._spelling, self._section, self._notes = spelling, section, notes
+        self._loader = Loader(self.name, roles, spelling, section, header_use)
+        self._cells = self._loader.load(source)
+        self._columns: dict[int, pd.Series] = {}
+        self.header, self.rows = self._cells.header, pd.Index(self._cells.numbers)
         self.positions = find_columns(self.header, roles, self.name)
-        columns = {position: _series(column) for position, column in enumerate(arrow.columns)}
-        self.cells = pd.DataFrame(columns, copy=False).set_axis(numbers)
-        filled = np.logical_or.reduce([~self._blank(position) for position in columns])
-        self.cells = self.cells if filled.all() else self.cells[filled]
-        repeats = [self.text(i) == self.header[i] for i in self._text_roles()]
-        if len(repeats) > 1:
-            self.drop(np.logical_and.reduce(repeats), "that repeat the header")
-        if self.cells.empty:
+        if len(self.rows):
+            self._drop_filler()
+        if self.rows.empty:
             raise DataError(f"{self.name} has a header but no rows.")
+
+    def assign(self, role: str, found: Sequence[int], setting: str) -> None:
+        refuse_several(self.header, found, role, setting, self.name)
+        if found:
+            self.positions[role] = found[0]
 
     def other_columns(self) -> list[int]:
         """Those with no role that have a name."""
@@ -66,72 +62,78 @@ class Table:
 
     def describe(self) -> None:
         roles = ", ".join(f"{role} from '{self.header[i]}'" for role, i in self.positions.items())
-        self._notes.append(f"Read {len(self.cells):,} rows of {self.name}: {roles}.")
-
-    def drop(self, rows: np.ndarray, reason: str) -> None:
-        if rows.any():
-            first = self.cells.index[rows][0]
-            self._notes.append(
-                f"Dropped {rows.sum():,} rows of {self.name} {reason} (first: row {first})."
-            )
-            self.cells = self.cells[~rows]
+        self._notes.append(f"Read {len(self.rows):,} rows of {self.name}: {roles}.")
 
     def drop_without(self, *roles: str) -> None:
         for role in roles:
-            self.drop(self._blank(self.positions[role]), f"that have no {role}")
-        if self.cells.empty:
+            self._drop(self._blank(self.positions[role]), f"that have no {role}", Caveat)
+        if self.rows.empty:
             raise DataError(f"{self.name} has no row with a {' and an '.join(roles)}.")
 
     def text(self, position: int) -> pd.Series:
         """Empty where there is no value."""
-        column = self.cells[position]
-        if column.dtype == _TEXT:
+        column = self._column(position)
+        if column.dtype == TEXT:
             return column
-        return _series(compute.cast(pa.array(column), pa.large_string())).set_axis(column.index)
+        return to_series(pa.array(column).cast(pa.large_string())).set_axis(self.rows)
 
     def ids(self, position: int) -> pd.Series:
-        codes, labels = self.text(position).factorize()
-        ids = pd.Series(pd.Categorical.from_codes(codes, labels), self.cells.index)
+        column = self._column(position)
         with self.blaming(position):
-            for pattern, problem in (
-                (_ROUNDED, "is an id that a spreadsheet has rounded; export the column as text."),
-                (r"(?s).*[\r\n].*", "spans several lines; is a quote left open?"),
-            ):
-                refuse(ids, np.asarray(labels.str.fullmatch(pattern), bool)[codes], problem)
-        return ids
+            return parse_ids(column if column.dtype.kind == "f" else self.text(position))
+
+    def few_labels(self, position: int, most: int) -> list[str]:
+        """The values of a text column; none if it has more than `most`, or cannot be read."""
+        with suppress(DataError), self._loader.reading(self.name):
+            column = self._cells.column(position)
+            if len(column[:1000].unique()) <= most and len(values := column.unique()) <= most:
+                cells = [
+                    v.decode(errors="replace") if isinstance(v, bytes) else v
+                    for v in values.to_pylist()
+                ]
+                return [str(cell) for cell in cells if isinstance(cell, str | bool)]
+        return []
 
     def is_numeric(self, position: int) -> bool:
         """Whether most values are numbers, so that a typo among them is reported as one."""
-        column = self.cells[position]
-        if column.dtype != _TEXT:
+        column = self._column(position)
+        if column.dtype != TEXT:
             return bool(pd.api.types.is_numeric_dtype(column))
-        values = column[~column.str.lower().isin(_NO_NUMBER)]
+        values = column[~column.str.lower().isin(NO_NUMBER)]
         return bool(len(values) and looks_numeric(values).mean() > 0.5)
 
     def numbers(self, position: int, missing_ok: bool = False) -> pd.Series:
         """NaN where there is no value, if that is allowed."""
-        column = self.cells[position]
+        column = self._column(position)
         with self.blaming(position):
             if pd.api.types.is_numeric_dtype(column):
                 missing, values = column.isna(), column
             else:
                 column = self.text(position)
-                missing = column.str.lower().isin(_NO_NUMBER)
-                spelling = (self._spelling.decimal, self._semicolons, self._section)
+                missing = column.str.lower().isin(NO_NUMBER)
+                spelling = (self._spelling.decimal, self._cells.separator == ";", self._section)
                 values = parse_numbers(column[~missing], *spelling).reindex(column.index)
             refuse(column, missing & (not missing_ok), "is no value, and every row needs one.")
             refuse(column, np.isinf(values), "is not a finite number.")
         return values
 
-    def flags(self, position: int) -> np.ndarray:
+    def binary(
+        self, position: int, yes: Sequence[str], no: Sequence[str], missing_ok: bool = False
+    ) -> pd.Series:
+        """1 and 0; NaN where there is no value, if that is allowed."""
         text = self.text(position)
-        values = text.str.lower().str.replace(r"[.,]0+$", "", regex=True)
+        values = text.str.lower().str.replace(r"[.,]0+$|^thumbs[ _-]?", "", regex=True)
+        known = values.isin([*yes, *no])
         with self.blaming(position):
-            refuse(text, ~values.isin(_YES + _NO), "is not binary; use 0 and 1, or yes and no.")
-        return np.array(values.isin(_YES), bool)
+            faulty = ~(known | (values.isin(NO_NUMBER) & missing_ok))
+            refuse(text, faulty, "is not binary; use 0 and 1, or yes and no.")
+        return values.isin(yes).astype(float).where(known)
+
+    def flags(self, position: int) -> np.ndarray:
+        return np.array(self.binary(position, YES, NO), bool)
 
     def times(self, position: int) -> pd.Series:
-        column = self.cells[position]
+        column = self._column(position)
         with self.blaming(position):
             refuse(column, self._blank(position), "is no time, and every row needs one.")
             if pd.api.types.is_datetime64_any_dtype(column):
@@ -141,7 +143,7 @@ class Table:
                 sample = column.iloc[:: max(1, len(column) // 1000)]
                 if (looks_numeric(sample) & ~sample.str.match(r"\d+\.\d{1,2}\.")).mean() <= 0.5:
                     return parse_dates(column, self._spelling.day_first, self._section)
-                rounded = column.str.fullmatch(_ROUNDED)
+                rounded = column.str.fullmatch(ROUNDED)
                 refuse(column, rounded, "is a time that a spreadsheet has rounded.")
             check_epoch_units(numbers := self.numbers(position))
         return numbers
@@ -165,73 +167,42 @@ class Table:
             place = f"{self.name}, row {error.row}, column '{self.header[position]}'"
             raise DataError(f"{place}: {error}") from None
 
+    def _column(self, position: int) -> pd.Series:
+        if position not in self._columns:
+            with self._loader.reading(f"{self.name}, column '{self.header[position]}'"):
+                column = self._cells.column(position)
+                column = column.cast(pa.large_string()) if self._cells.separator else column
+                self._columns[position] = to_series(column).set_axis(self._cells.numbers)
+        if len(self._columns[position]) != len(self.rows):
+            self._columns[position] = self._columns[position].loc[self.rows]
+        return self._columns[position]
+
     def _blank(self, position: int) -> np.ndarray:
-        column = self.cells[position]
-        return (column == "" if column.dtype == _TEXT else column.isna()).to_numpy(bool)
+        column = self._column(position)
+        return (column == "" if column.dtype == TEXT else column.isna()).to_numpy(bool)
 
-    def _text_roles(self) -> list[int]:
-        return [i for i in self.positions.values() if self.cells[i].dtype == _TEXT]
+    def _drop(self, rows: np.ndarray, reason: str, note: type[str]) -> None:
+        if rows.any():
+            count, first = rows.sum(), self.rows[rows][0]
+            self._notes.append(
+                note(f"Dropped {count:,} rows of {self.name} {reason} (first: row {first}).")
+            )
+            self.rows = self.rows[~rows]
 
-    def _load(self, source: TableSource, roles: Sequence[Role]) -> tuple[pa.Table, np.ndarray]:
-        encoding = self._spelling.encoding
-        try:
-            codecs.lookup(encoding)
-        except LookupError:
-            raise SettingError(f"{self._section}encoding={encoding} is unknown.") from None
-        try:
-            if isinstance(source, pd.DataFrame):
-                arrow = frame_to_arrow(source)
-            elif (path := existing_file(source)).suffix.lower() in (".parquet", ".pq"):
-                stored = parquet.ParquetFile(path)
-                shape = (stored.metadata.num_rows, stored.metadata.num_columns)
-                check_size(self.name, *shape, 8 * shape[0] * shape[1])
-                arrow = stored.read()
-            else:
-                layout = find_layout(path, roles, encoding)
-                self.header, self._semicolons = layout.header, layout.separator == ";"
-                return read_cells(path, layout, encoding)
-        except UnicodeError as error:
-            raise DataError(
-                f"{self.name} is not {encoding} text. Save it as CSV UTF-8, or set "
-                f"{self._section}encoding, such as cp1252 or utf-16."
-            ) from error
-        except (pa.ArrowException, OSError, csv.Error) as error:
-            raise DataError(f"Cannot read {self.name}: {str(error).splitlines()[0]}") from error
-        self.header = [clean_name(name) for name in arrow.column_names]
-        return arrow, np.arange(1, len(arrow) + 1)
+    def _drop_filler(self) -> None:
+        """Blank rows, and the header again where files were joined."""
+        used = list(self.positions.values())
+        blank = np.logical_and.reduce([self._blank(position) for position in used])
+        for position in range(len(self.header)):
+            if blank.any() and position not in used:
+                with suppress(DataError):
+                    blank = blank & self._blank(position)
+        self.rows = self.rows[~blank] if blank.any() else self.rows
+        repeats = [self.text(i) == self.header[i] for i in used if self._column(i).dtype == TEXT]
+        if len(repeats) > 1:
+            self._drop(np.logical_and.reduce(repeats), "that repeat the header", str)
 
 
 def label_key(label: str) -> str:
     """Equal for spellings that differ in letter case, letter width, or how accents are encoded."""
     return unicodedata.normalize("NFKC", label).casefold()
-
-
-def existing_file(name: str | Path) -> Path:
-    path = Path(name).expanduser()
-    if not path.is_file():
-        raise DataError(f"There is no file {name}.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip"):
-        raise DataError(f"{name} is not a table that can be read; save it as CSV or Parquet.")
-    return path
-
-
-def frame_to_arrow(frame: pd.DataFrame) -> pa.Table:
-    """A named index becomes a column, and a column of mixed Python objects becomes text."""
-    frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame)
-    columns = [
-        pa.array(column.astype("string") if column.dtype == object else column)
-        for _, column in frame.items()
-    ]
-    return pa.table(columns, names=[str(name) for name in frame.columns])
-
-
-def _series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if pa.types.is_integer(kind) and not column.null_count:
-        return column.cast(kind).to_pandas()
-    if pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
-        return column.cast(kind).to_pandas()
-    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
-        return column.to_pandas().map(str, na_action="ignore").fillna("").astype(_TEXT)
-    text = compute.utf8_trim_whitespace(column.cast(kind).cast(pa.large_string())).fill_null("")
-    return pd.Series(pd.array(text, _TEXT))

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.data.tables.columns import USER, Role
+from ccfexp.data.tables.loading import existing_file
 from ccfexp.data.tables.numbers import refuse
 from ccfexp.data.tables.settings import ColumnName, Spelling
-from ccfexp.data.tables.table import Table, existing_file
+from ccfexp.data.tables.table import Table
 from ccfexp.errors import DataError
 from ccfexp.gating.features import read_features
 from ccfexp.gating.log import GatingLog, GatingSource, Outcomes
@@ -81,7 +82,7 @@ class OwnLog(GatingSource, Spelling):
 def read_ids(table: Table) -> pd.Index:
     """Without an id column, each row goes by its number."""
     if "user" not in table.positions:
-        return table.cells.index.astype(str)
+        return table.rows.astype(str)
     table.drop_without("user")
     ids = table.ids(table.positions["user"])
     with table.blaming(table.positions["user"]):
@@ -91,7 +92,7 @@ def read_ids(table: Table) -> pd.Index:
 
 def read_cost(table: Table) -> np.ndarray:
     if "cost" not in table.positions:
-        return np.ones(len(table.cells))
+        return np.ones(len(table.rows))
     if not (cost := _amounts(table, "cost")).any():
         raise DataError(f"{table.name}: every cost is 0.")
     return cost

@@ -54,5 +54,5 @@ class Hillstrom(GatingSource):
             shown, visits, visits > 0, np.ones(len(shown)), np.where(randomized, 0.5, np.nan)
         )
         note = f"Thinning kept {kept.sum():,} of {compared.sum():,} customers, to bias the log."
-        ids = table.cells.index[kept].astype(str)
+        ids = table.rows[kept].astype(str)
         return GatingLog(ids, features[kept], outcomes.take(kept), test[kept], [note])
