@@ -58,6 +58,11 @@ def test_a_doubtful_rating_is_asked_about(columns):
     assert "rating" not in read({"rating": False}, **columns)
 
 
+def test_a_point_in_a_count_may_group_thousands():
+    with pytest.raises(DataError, match=r"'1\.401'.*dataset\.decimal"):
+        read(plays=["3", "1.401", "20"])
+
+
 def test_columns_that_only_resemble_a_rating_or_event():
     rows = read(
         likelihood=[1, 2, 3],

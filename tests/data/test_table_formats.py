@@ -69,6 +69,10 @@ def test_a_file_without_a_header(tmp_path, separator):
         rows_of(path, reader(header=NAMES[:2]))
 
 
+def test_a_trailing_separator_needs_no_name(tmp_path):
+    assert rows_of(saved(tmp_path, "1,a,5,\n2,b,3,\n"), reader(header=NAMES)) == ROWS
+
+
 def test_which_tables_the_header_setting_names(tmp_path):
     log_reader = reader(header=NAMES)
     log = log_reader.interactions(saved(tmp_path, "1,a,5\n2,b,3\n"))

@@ -48,7 +48,7 @@ def as_text(line: bytes) -> str:
 
 def read_cells(source: str, content: bytes, layout: Layout) -> Cells:
     """The rows below the header."""
-    above, width = first_lines(content)[: layout.header_row], len(layout.header)
+    above, width = first_lines(content)[: layout.header_row], len(layout.header) + layout.spare
     body, separator = content[sum(map(len, above)) :], layout.separator
     if not body or body.isspace():
         raise DataError(f"{source} has a header but no rows.")

@@ -76,15 +76,15 @@ def read_ratings(table: Table, missing_ok: bool, setting: str) -> tuple[pd.Serie
     """The ratings, with yes and no as 1 and 0, and whether they may be stars."""
     position = table.positions["rating"]
     name = table.header[position]
+    amount = re.fullmatch(f"{_LIKE}|{_OUTCOME}|{_COUNT}", name_key(name))
     try:
         if _says_yes_or_no(table, position):
             return table.binary(position, _UP, _DOWN, missing_ok), False
-        ratings = table.numbers(position, missing_ok)
+        ratings = table.numbers(position, missing_ok, counts=bool(amount))
     except DataError as error:
         raise DataError(
             f"{error} If this is not the rating, set {setting}=NAME or false."
         ) from None
-    amount = re.fullmatch(f"{_LIKE}|{_OUTCOME}|{_COUNT}", name_key(name))
     return ratings, _has_word(name, "stars?") or not (amount or _has_word(name, _AMOUNT_WORD))
 
 

@@ -15,6 +15,7 @@ class Layout:
     separator: str
     header: list[str]
     header_row: int  # counted from 1; 0 if there is none
+    spare: int = 0  # fields beyond the header, where each row ends in a separator
 
 
 def find_header(lines: Sequence[str], roles: Sequence[Role]) -> Layout:
@@ -51,7 +52,9 @@ def without_header(lines: Sequence[str], expected: int) -> Layout:
 
     # A comma may be a decimal mark, so it yields to the others.
     separator = max((*reversed(_SEPARATORS), " "), key=lambda mark: fitness(mark)[:-1])
-    return Layout(separator, [""] * fitness(separator)[-1], 0)
+    width = fitness(separator)[-1]
+    spare = width > expected and not any(_split(row, separator)[-1] for row in lines if row.strip())
+    return Layout(separator, [""] * (width - spare), 0, spare)
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -41,13 +41,11 @@ def looks_numeric(text: pd.Series) -> pd.Series:
     return text.str.fullmatch(rf"[+\-{_MINUS}]?[\d.,{_SPACERS}]*\d[.,]?([eE][+-]?\d+)?")
 
 
-def parse_numbers(
-    text: pd.Series, decimal: str | None, semicolons: bool, setting: str
-) -> pd.Series:
-    """Integers stay exact. `semicolons` says that the file's locale may well use decimal commas."""
+def parse_numbers(text: pd.Series, decimal: str | None, may_group: bool, setting: str) -> pd.Series:
+    """Integers stay exact. `may_group` says that a point may well group thousands."""
     if (integers := cast(text, pa.int64())) is not None:
         return integers
-    if decimal != "comma" and not semicolons and (plain := cast(text, pa.float64())) is not None:
+    if decimal != "comma" and not may_group and (plain := cast(text, pa.float64())) is not None:
         return plain
     bare = text.str.normalize("NFKC").str.replace(_MINUS, "-").str.removeprefix("+")
     bare = bare.str.replace(f"[{_SPACERS}]", "_", regex=True)

@@ -2,6 +2,9 @@
 
 import re
 
+import pyarrow as pa
+from pyarrow import compute
+
 _INSIDE = rb'[^"]*+(?:""[^"]*+)*+'
 _BACKSLASHED = rb'"(?=[^"\r\n]*\\")(?:[^"\\\r\n]|\\.)*+"'  # as R and Spark write a quote
 _NUMBER = re.compile(rb"\s*-?\d[\d.:TZ+ /-]*\s*")
@@ -26,6 +29,8 @@ def is_quoted_tsv(body: bytes) -> bool:
 
 def escape_stray_quotes(body: bytes, separator: bytes, width: int) -> bytes:
     """Arrow would drop the quotes of `"odd al" band`, and let a lone one take in the rows below."""
+    if _is_well_formed(body, separator.decode()):
+        return body
     inner = rb"[^%s\r\n]" % re.escape(separator)
     end = rb" *(?!%s)" % inner
     sound = re.compile(
@@ -49,6 +54,14 @@ def escape_stray_quotes(body: bytes, separator: bytes, width: int) -> bytes:
         parts += [body[copied:at], b'"', text.replace(b'"', b'""'), b'"']
         copied = at = stop
     return b"".join([*parts, body[copied:]])
+
+
+def _is_well_formed(body: bytes, separator: str) -> bool:
+    """A shortcut for the usual file: Arrow matches several times as fast as Python does."""
+    ends = rf"{separator}\r\n"
+    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{ends}][^{ends}]*)?'
+    whole = pa.scalar(body, pa.large_binary())
+    return bool(compute.match_substring_regex(whole, f"^(?:{cell}[{ends}])*{cell}$").as_py())
 
 
 def _end(match: re.Match[bytes] | None) -> int:

@@ -102,8 +102,8 @@ class Table:
         values = column[~column.str.lower().isin(NO_NUMBER)]
         return bool(len(values) and looks_numeric(values).mean() > 0.5)
 
-    def numbers(self, position: int, missing_ok: bool = False) -> pd.Series:
-        """NaN where there is no value, if that is allowed."""
+    def numbers(self, position: int, missing_ok: bool = False, counts: bool = False) -> pd.Series:
+        """NaN where there is no value, if that is allowed. Among `counts`, 1.401 may be 1401."""
         column = self._column(position)
         with self.blaming(position):
             if pd.api.types.is_numeric_dtype(column):
@@ -111,7 +111,8 @@ class Table:
             else:
                 column = self.text(position)
                 missing = column.str.lower().isin(NO_NUMBER)
-                spelling = (self._spelling.decimal, self._cells.separator == ";", self._section)
+                may_group = counts or self._cells.separator == ";"
+                spelling = (self._spelling.decimal, may_group, self._section)
                 values = parse_numbers(column[~missing], *spelling).reindex(column.index)
             refuse(column, missing & (not missing_ok), "is no value, and every row needs one.")
             refuse(column, np.isinf(values), "is not a finite number.")

@@ -137,6 +137,6 @@ def _to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
 def _spelled(cell: object) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         # An inexact one keeps its exponent, by which it is refused as an id.
-        return str(int(cell)) if abs(cell) < exact_below(type(cell)) else f"{cell:.16e}"
+        return str(int(cell)) if abs(float(cell)) < exact_below(type(cell)) else f"{cell:.16e}"
     text = cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
     return text.encode(errors="backslashreplace").decode()
