@@ -3,11 +3,13 @@ _target_: ccfexp.data.sources.file.OwnFiles
 path: ???
 users_path: null
 randomized_path: null
-columns: # null recognises the usual names; false does without a rating or time
+columns: # null recognises the usual names; false does without a rating, time or event
   user: null
   item: null
   rating: null
   time: null
+  event: null
+header: null # the column names of a file that has none, such as [user,item,rating]
 likes: null # the event types that are likes, such as [purchase,cart]
 like_threshold: null # 4 for ratings within 0 to 5; the higher value of a yes-or-no column
 repeats: first # keep makes a user's later likes of an item targets too

@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal points or commas, and grouped thousands."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
@@ -22,6 +23,11 @@ def refuse(values: pd.Series, faulty: pd.Series, problem: str) -> None:
         raise CellError(first.index[0], first.tolist()[0], problem)
 
 
+def exact_below(kind: type) -> float:
+    """From here on, a float of this type no longer holds every integer."""
+    return float(2 ** (np.finfo(kind).nmant + 1))
+
+
 def cast(text: pd.Series, kind: pa.DataType) -> pd.Series | None:
     """None unless every value is in the plain form of that type."""
     try:
@@ -35,13 +41,11 @@ def looks_numeric(text: pd.Series) -> pd.Series:
     return text.str.fullmatch(rf"[+\-{_MINUS}]?[\d.,{_SPACERS}]*\d[.,]?([eE][+-]?\d+)?")
 
 
-def parse_numbers(
-    text: pd.Series, decimal: str | None, semicolons: bool, setting: str
-) -> pd.Series:
-    """Integers stay exact. `semicolons` says that the file's locale may well use decimal commas."""
+def parse_numbers(text: pd.Series, decimal: str | None, may_group: bool, setting: str) -> pd.Series:
+    """Integers stay exact. `may_group` says that a point may well group thousands."""
     if (integers := cast(text, pa.int64())) is not None:
         return integers
-    if decimal != "comma" and not semicolons and (plain := cast(text, pa.float64())) is not None:
+    if decimal != "comma" and not may_group and (plain := cast(text, pa.float64())) is not None:
         return plain
     bare = text.str.normalize("NFKC").str.replace(_MINUS, "-").str.removeprefix("+")
     bare = bare.str.replace(f"[{_SPACERS}]", "_", regex=True)
