@@ -55,7 +55,8 @@ def test_a_runs_own_lists_give_its_own_values(tmp_path):
     for columns in (["user", "item", "rank"], ["user", "item", "score"]):
         audit = api.audit(recommendations=lists[columns], users=users, interactions=table)
         assert audit.k == 8
-        for key in ("paradox/tier", "paradox_null/tier", "reversal/tier", "paradox_coverage"):
+        kinds = ("paradox", "paradox_null", "reversal", "paradox_p", "paradox_excess_low")
+        for key in ("paradox_coverage", *(f"{kind}/tier" for kind in kinds)):
             assert audit.metrics[key] == run.result["test"][key]
 
 
@@ -70,6 +71,8 @@ def test_users_text_stays_text_in_every_output(tmp_path, monkeypatch, capsys):
     out = tmp_path / "out"
     assert second in capsys.readouterr().out
     page = (out / "index.html").read_text()
+    metrics = json.loads((out / "audit.json").read_text())["metrics"]
+    assert f"{metrics['paradox_excess_low/$x_{<i>$']:.4f} to " in page
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "<i>" not in page

@@ -2,6 +2,7 @@ from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,3 +93,43 @@ def test_only_real_group_differences_exceed_the_null():
     assert abs(curve_of(noise, codes, [30]).flat(30)["paradox_excess/g"]) < 0.02
     assert curve_of(tastes, codes, [30]).flat(30)["paradox_excess/g"] > 0.1
     assert curve_of(tastes, codes, [30]).flat(30) == curve_of(tastes, codes, [5, 30]).flat(30)
+
+
+def significance_over_labellings(n_users, repeats, difference=0.0):
+    """Low-rank tastes, as a trained model has, make the luck of a labelling large and skewed."""
+    rng, found = np.random.default_rng(0), []
+    scores = rng.normal(size=(n_users, 3)) @ rng.normal(size=(3, 50)) + 2 * rng.normal(size=50)
+    nobody, settings = exposure_matrix([], [], n_users, 50), ParadoxSettings()
+    for seed in range(repeats):
+        codes = (rng.random(n_users) < 0.4).astype(int)
+        lists = np.argsort(-scores - difference * rng.normal(size=(2, 50))[codes])[:, :10]
+        found.append(paradox_curve(lists, {"g": codes}, nobody, [10], settings, seed, 10).flat(10))
+    return pd.DataFrame(found)
+
+
+@pytest.mark.parametrize("n_users", [150, 1000])
+def test_random_labels_raise_a_false_alarm_about_1_time_in_20(n_users):
+    found = significance_over_labellings(n_users, 160)
+    excludes_0 = (found["paradox_excess_low/g"] > 0) | (found["paradox_excess_high/g"] < 0)
+    assert 0.01 < (found["paradox_p/g"] < 0.05).mean() < 0.1
+    assert 0.01 < excludes_0.mean() < 0.1
+    assert 0.15 < (found["paradox_p/g"] < 0.25).mean() < 0.35
+
+
+@pytest.mark.parametrize("n_users", [150, 1000])
+def test_a_real_group_difference_is_found(n_users):
+    found = significance_over_labellings(n_users, 15, difference=1)
+    assert (found["paradox_p/g"] < 0.05).mean() > 0.9
+    assert (found["paradox_excess_low/g"] > 0).mean() > 0.9
+
+
+def test_the_test_changes_no_other_value_and_equal_lists_raise_no_alarm():
+    codes, nobody = np.arange(200) % 2, exposure_matrix([], [], 200, 30)
+
+    def curve(lists, tested_k):
+        return paradox_curve(lists, {"g": codes}, nobody, [5, 8], ParadoxSettings(), 0, tested_k)
+
+    lists = np.random.default_rng(0).random((200, 30)).argsort()[:, :8]
+    assert curve(lists, None).flat(5).items() < curve(lists, 5).flat(5).items()
+    assert curve(lists, None).flat(8) == curve(lists, 5).flat(8)
+    assert curve(np.tile(np.arange(8), (200, 1)), 8).flat(8)["paradox_p/g"] == 1

@@ -55,7 +55,7 @@ def run_audit(
         notes.append(f"K is {k}: the lists hold up to {longest} of {n_items:,} items.")
     lengths = sorted({k, *(n for n in settings.curve if n <= longest and n < n_items)})
     codes = {name: labels.codes for name, labels in groups.items()}
-    curve = paradox_curve(lists.items, codes, lists.exposure, lengths, settings, settings.seed)
+    curve = paradox_curve(lists.items, codes, lists.exposure, lengths, settings, settings.seed, k)
     if not curve.flat(k):
         raise DataError(curve.notes[-1])
     coverage = catalogue.coverage(catalogue.list_counts(lists.items[:, :k], n_items))

@@ -20,7 +20,8 @@ def audit_document(audit: Audit) -> Document:
     summary = Table(
         "summary",
         f"Simpson's paradox at K={audit.k} (the lists cover {coverage:.0%} of the catalogue)",
-        "The null shuffles the group labels, so only the excess speaks of the groups.",
+        "The null shuffles the group labels, so only the excess speaks of the groups. "
+        "p is the chance of so much paradox under shuffled labels.",
         PARADOX_HEADER,
         paradox_rows(audit.metrics),
     )

@@ -18,25 +18,29 @@ class PairShares:
 
 
 def pair_shares(
-    hits: np.ndarray, totals: np.ndarray, rng: np.random.Generator
+    hits: np.ndarray, totals: np.ndarray, rng: np.random.Generator, partners: int | None = None
 ) -> PairShares | None:
     """Shares over all pairs i < j, from [items, groups] counts; None if there is no pair.
 
     `totals` counts an item's users in each group, and `hits` those of them who recommend it.
+    `partners` asks for a rough estimate, from that many sampled pairs an item.
     """
-    usable = (totals > 0).all(1)
-    hits, totals = hits[usable], totals[usable]
-    n = len(hits)
+    # NumPy reduces a short last axis slowly, so the groups come first.
+    hits, totals = np.ascontiguousarray(hits.T), np.ascontiguousarray(totals.T)
+    usable = (totals > 0).all(0)
+    n = int(usable.sum())
     if n < 2:
         return None
-    active = hits.any(1)
-    ranks = rate_ranks(hits[active], totals[active])
-    sampled = ranks.shape[1] > EXACT_ITEMS
-    counts = _estimate(ranks, rng) if sampled else _count(ranks)
+    active = usable & hits.any(0)
+    hits, totals = hits.compress(active, 1), totals.compress(active, 1)
+    ranks = rate_ranks(hits.T, totals.T)
+    sampled = ranks.shape[1] > (4 * partners if partners else EXACT_ITEMS)
+    size = partners * ranks.shape[1] if partners else SAMPLED_PAIRS
+    counts = _estimate(ranks, size, rng) if sampled else _count(ranks)
     # Items that nobody recommends have all rates 0, so they never reverse anything. Such an item
     # forms a paradox only with an earlier recommended item that ties with it in some group.
-    idle_after = (~active).sum() - np.cumsum(~active)
-    counts[0] += idle_after[active & (hits == 0).any(1)].sum()
+    idle = np.cumsum(usable & ~active)
+    counts[0] += (idle[-1] - idle[active]) @ (hits == 0).any(0)
     return PairShares(counts / (n * (n - 1) / 2), usable.size - n, sampled)
 
 
@@ -65,9 +69,9 @@ def _count(ranks: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _estimate(ranks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _estimate(ranks: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     n = ranks.shape[1]
-    one = rng.integers(n, size=SAMPLED_PAIRS, dtype=np.int32)
-    other = (one + rng.integers(1, n, size=SAMPLED_PAIRS, dtype=np.int32)) % n
+    one = rng.integers(n, size=size, dtype=np.int32)
+    other = (one + rng.integers(1, n, size=size, dtype=np.int32)) % n
     flags = classify(ranks.take(np.minimum(one, other), 1), ranks.take(np.maximum(one, other), 1))
-    return np.array([np.count_nonzero(flag) for flag in flags]) / SAMPLED_PAIRS * n * (n - 1) / 2
+    return np.array([np.count_nonzero(flag) for flag in flags]) / size * n * (n - 1) / 2

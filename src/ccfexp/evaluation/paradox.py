@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ccfexp.evaluation.pairs import KINDS, SAMPLED_PAIRS, PairShares, pair_shares
 from ccfexp.evaluation.settings import ParadoxSettings
+from ccfexp.evaluation.significance import excess_test, shuffled_shares
 from ccfexp.seeds import numpy_stream
 
 
@@ -63,6 +64,10 @@ class Recommenders:
             self._bands.append(by_user.tocsr())
         self._exposed_bands = [band.multiply(exposure) for band in self._bands]
 
+    def matrix(self, position: int) -> sparse.csr_array:
+        """[items, users] at one of the lengths."""
+        return sum(self._bands[1 : position + 1], self._bands[0])
+
     def counts(self, membership: np.ndarray, exposed: bool) -> np.ndarray:
         """[lengths, items, groups] recommenders, from [users, groups] indicators."""
         bands = self._exposed_bands if exposed else self._bands
@@ -100,8 +105,12 @@ def paradox_curve(
     lengths: Sequence[int],
     settings: ParadoxSettings,
     seed: int,
+    tested_k: int | None = None,
 ) -> ParadoxCurve:
-    """Every metric at each of the ascending `lengths`, averaged over `settings.draws` draws."""
+    """Every metric at each of the ascending `lengths`, averaged over `settings.draws` draws.
+
+    At the length `tested_k`, the excess also gets its p-value and interval.
+    """
     curve = ParadoxCurve()
     recommenders = Recommenders(lists, lengths, exposure)
     for attribute, codes in groups.items():
@@ -117,6 +126,11 @@ def paradox_curve(
                     f"Large catalogue: each draw counts {SAMPLED_PAIRS:,} sampled item pairs "
                     f"(standard error at most {0.5 / SAMPLED_PAIRS**0.5:g})."
                 )
+            if k == tested_k and "paradox_excess" in metrics:
+                rng, sample = numpy_stream(seed, attribute, "test"), settings.users_per_item
+                matrix = recommenders.matrix(lengths.index(k))
+                shuffled = shuffled_shares(matrix, codes, min(sample, known), rng)
+                metrics |= excess_test(metrics["paradox_excess"], shuffled, settings.draws, rng)
             curve.values.setdefault(k, {})[attribute] = metrics
     return curve
 

@@ -87,6 +87,7 @@ class SplitEvaluation:
             self._lengths,
             settings if self._final else replace(settings, draws=1),
             self._data_seed,
+            self.paradox_k if self._final else None,
         )
         if self.paradox_k != settings.k:
             curve.note(

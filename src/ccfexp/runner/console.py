@@ -11,7 +11,7 @@ from rich.table import Table
 # Without markup, users' text such as "[bold]" is printed as it is.
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-PARADOX_HEADER = ("share of item pairs", "value", "null", "excess")
+PARADOX_HEADER = ("share of item pairs", "value", "null", "excess", "95% interval", "p")
 
 
 class _Handler(logging.Handler):
@@ -57,12 +57,19 @@ def paradox_rows(metrics: Mapping[str, float]) -> list[list[Any]]:
     """Each kind of paradox beside its null, from flat `metric/attribute` values."""
     attributes = [key.partition("/")[2] for key in metrics if key.startswith("paradox/")]
     return [
-        [f"{kind}/{attribute}", value, null, value - null]
+        [f"{kind}/{attribute}", value, null, value - null, *_excess_test(metrics, kind, attribute)]
         for attribute in attributes
         for kind in ("paradox", "reversal", "simpson", "reversal_exposed", "simpson_exposed")
         if (value := metrics.get(f"{kind}/{attribute}")) is not None
         and (null := metrics.get(f"{kind}_null/{attribute}")) is not None
     ]
+
+
+def _excess_test(metrics: Mapping[str, float], kind: str, attribute: str) -> list[str | None]:
+    if (p := metrics.get(f"{kind}_p/{attribute}")) is None:
+        return [None, None]
+    low, high = (metrics[f"{kind}_excess_{end}/{attribute}"] for end in ("low", "high"))
+    return [f"{low:.4f} to {high:.4f}", f"{p:.3f}"]
 
 
 def _cell(value: Any) -> str:
