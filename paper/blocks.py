@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ccfexp.caveats import FEW_USERS
 from ccfexp.report.collect import Record
 from ccfexp.report.selection import Block, Cell, Setting
 from ccfexp.runner.folder import RunFolder
@@ -24,6 +25,10 @@ _MONITOR = "ndcg@10"
 
 
 class _Row(Record):
+    @property
+    def few_users(self) -> bool:
+        return bool(self.result["test"]["test_users"] < FEW_USERS)
+
     def per_user(self, metrics: Sequence[str]) -> dict[str, np.ndarray]:
         """A group of users stands in for a user."""
         row = self.result["test"]
@@ -47,8 +52,9 @@ def with_derived(row: dict[str, Any]) -> dict[str, Any]:
     possible = 1 - (1 - row["paradox_coverage"]) ** 2
     derived = {}
     for name in ATTRIBUTES:
-        derived[f"paradox_excess/{name}"] = row[f"paradox/{name}"] - row[f"paradox_null/{name}"]
-        derived[f"paradox_if_listed/{name}"] = row[f"paradox/{name}"] / possible
+        excess = row[f"paradox/{name}"] - row[f"paradox_null/{name}"]
+        derived[f"paradox_excess/{name}"] = excess
+        derived[f"paradox_excess_if_listed/{name}"] = excess / possible
     return row | derived
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ccfexp.report.document import Cell, Table
 from ccfexp.report.statistics import holm, paired_half_interval, paired_p_value
+from ccfexp.report.tables import plus_minus, with_nulls
 from paper.blocks import Results
 from paper.design import CCF, CURVES, FAINT_OMEGA, Run
 from paper.published import published
@@ -33,9 +34,9 @@ def contrast(results: Results, ones: list[Run], others: list[Run], metric: str) 
 
     one, other = (np.mean([values(row) for row in rows], 0) for rows in (ones, others))
     differences = one - other
-    return Contrast(
-        differences.mean(), paired_half_interval(differences), paired_p_value(differences)
-    )
+    # A test of the paradox needs the luck of the labels, which the ledgers do not hold.
+    p = np.nan if metric.startswith("paradox") else paired_p_value(differences)
+    return Contrast(differences.mean(), paired_half_interval(differences), p)
 
 
 def question_tables(study: Mapping[str, Results]) -> Iterator[Table]:
@@ -52,9 +53,11 @@ def question_tables(study: Mapping[str, Results]) -> Iterator[Table]:
 
     ccf, rules = (CCF, ["original"]), (["ccf_r1r", "ccf_r1n"], ["ccf_k1", "ccf_d1"])
     accuracy = ["ndcg@10", "hit@1", "full/ndcg@10"]
-    paradox = ["paradox/gender", "paradox_excess/gender", "paradox_coverage"]
-    paradox += ["paradox_if_listed/gender", "paradox/age", "paradox_excess/age"]
-    both = [accuracy[0], paradox[0]]
+    gender, age = (
+        with_nulls([f"paradox/{name}", f"paradox_excess/{name}"]) for name in ("gender", "age")
+    )
+    paradox = [*gender, "paradox_coverage", "paradox_excess_if_listed/gender", *age]
+    both = [accuracy[0], *gender]
     title = "The mean of the five CCF variants minus the Original"
     yield _table("accuracy", title, study, between(*ccf), accuracy, ccf)
     yield _table("paradox", title, study, between(*ccf), paradox, ccf)
@@ -86,11 +89,13 @@ def _table(
         header.append(metric)
         columns.append(
             [
-                Cell(f"{one.change:+.4f}", f"±{one.interval:.4f}{'*' if p < 0.05 else ''}")
+                Cell(f"{one.change:+.4f}", plus_minus(one.interval) + "*" * int(p < 0.05))
                 for one, p in zip(found, holm([one.p for one in found]), strict=True)
             ]
         )
     caption = "Paired 95% intervals. A star marks p < 0.05, Holm-corrected over the column."
+    if any(metric.startswith("paradox") for metric in metrics):
+        caption += " The paradox columns are not tested, and their intervals cover seeds alone."
     return Table(name, title, caption, header, list(zip(*columns, strict=True)), labels=2)
 
 

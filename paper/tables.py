@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from statistics import correlation
 
 import pandas as pd
@@ -10,19 +11,20 @@ from ccfexp.report.comparison import compare, correlations
 from ccfexp.report.document import Cell, Table
 from ccfexp.report.selection import Block
 from ccfexp.report.statistics import half_interval
-from ccfexp.report.tables import comparison_table
-from paper.blocks import Results
+from ccfexp.report.tables import comparison_table, with_nulls
+from paper.blocks import ATTRIBUTES, Results
 from paper.contrasts import contrast
 from paper.design import CCF, FRAMEWORKS, Run
 from paper.published import METRICS, TABLE_3, TABLE_4, published
 from paper.references import FLOOR
 
 _NDCG = "ndcg@10"
+_KINDS = ("paradox", "paradox_null", "paradox_excess")
 _CONTEXT = ("paradox_excess/gender", "paradox_coverage")
 
 
 def table_3(results: Results) -> Table:
-    dataset, metrics = results.design.dataset, [*METRICS, *_CONTEXT]
+    dataset, metrics = results.design.dataset, with_nulls([*METRICS, *_CONTEXT])
     ours = _against_original(f"table3_{dataset}", dataset, results.table(), metrics)
     beside = METRICS if dataset in TABLE_3 else ()
     header = ["model", "framework", "seeds"]
@@ -40,33 +42,40 @@ def table_3(results: Results) -> Table:
 def table_4(study: Mapping[str, Results]) -> Table:
     rows = []
     for dataset, results in study.items():
-        comparison = compare(results.table(), METRICS)
-        for row in correlations(comparison, list(METRICS[:2]), list(METRICS[2:])).itertuples():
-            theirs = TABLE_4.get(dataset, {}).get(row.model)
-            ours = Cell(f"{row.correlation:.2f}", f"({row.low:.2f} to {row.high:.2f})")
-            coverage = f"{_paradox_against_coverage(results, row.model):.2f}"
-            rows.append([dataset, row.model, ours, theirs and f"{theirs:.2f}", coverage])
+        accuracy = list(METRICS[:2])
+        drops = [[f"{kind}/{name}" for name in ATTRIBUTES] for kind in _KINDS]
+        comparison = compare(results.table(), [*accuracy, *chain(*drops)])
+        found = [correlations(comparison, accuracy, drop).itertuples() for drop in drops]
+        for of_model in zip(*found, strict=True):
+            model = of_model[0].model
+            theirs = TABLE_4.get(dataset, {}).get(model)
+            ours = [
+                Cell(f"{r.correlation:.2f}", f"({r.low:.2f} to {r.high:.2f})") for r in of_model
+            ]
+            coverage = [_against_coverage(results, model, f"{kind}/gender") for kind in _KINDS[:2]]
+            rows.append([dataset, model, theirs and f"{theirs:.2f}", *ours, *coverage])
     title = "Gain in accuracy against drop in paradox"
     caption = (
         "Pearson correlation over a model's ten frameworks, with its 95% interval. "
-        "The last column counts the Original too."
+        "The last two columns count the Original too."
     )
-    header = ["data set", "model", "ours", "paper", "paradox/gender against paradox_coverage"]
+    header = ["data set", "model", "paper", "our paradox", "its null", "its excess"]
+    header += ["paradox/gender against coverage", "its null against coverage"]
     return Table("table4", title, caption, header, rows, labels=2)
 
 
-def _paradox_against_coverage(results: Results, model: str) -> float:
+def _against_coverage(results: Results, model: str, metric: str) -> str:
     settings = [results.setting(row) for row in results.design.table_rows(model)]
     paradox, coverage = (
-        [setting.metric(key).mean() for setting in settings]
-        for key in ("paradox/gender", "paradox_coverage")
+        [setting.metric(key).mean() for setting in settings] for key in (metric, "paradox_coverage")
     )
-    return correlation(paradox, coverage)
+    return f"{correlation(paradox, coverage):.2f}"
 
 
 def histories_table(results: Results) -> Table:
     metrics = [_NDCG, "hit@1", f"full/{_NDCG}", "paradox/gender", "paradox_excess/gender"]
-    return _against_original("histories", "Longer histories", results.histories(), metrics)
+    block = results.histories()
+    return _against_original("histories", "Longer histories", block, with_nulls(metrics))
 
 
 def best_table(study: Mapping[str, Results]) -> Table:

@@ -55,7 +55,7 @@ def build_workspace(entity: str, project: str, attribute: str) -> Any:
         ],
         "Paradox against accuracy": [
             panels.ScatterPlot(title=key, x=summary("test/ndcg@10"), y=summary(f"test/{key}"))
-            for key in (paradox, excess)
+            for key in (excess, f"paradox_p/{attribute}")
         ],
         "Training": [
             panels.LinePlot(x="epoch", y=list(keys))

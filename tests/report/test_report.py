@@ -17,21 +17,6 @@ from tests.helpers import command, run
 from tests.wandb_files import offline_runs
 
 
-@pytest.fixture(scope="module")
-def swept(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("swept")
-    methods = ["original", "ips framework.eta=0", "macr", "ccf_d1", "ccf_d1 framework.omega=3"]
-    for method in methods:
-        for seed in range(3):
-            run(folder, "model=mf", f"seed={seed}", *f"framework={method}".split())
-    return folder
-
-
-@pytest.fixture
-def runs(swept, tmp_path):
-    return shutil.copytree(swept, tmp_path / "runs")
-
-
 def edit(runs, pattern, change):
     for path in runs.glob(f"sim/{pattern}/result.json"):
         result = json.loads(path.read_text())
@@ -70,7 +55,7 @@ def test_the_command_writes_every_format(runs, tmp_path):
 
 def test_a_method_against_itself_gets_no_star(runs):
     _, (table,) = results_of(runs)
-    assert table.loc["ips"][["change", "p_holm"]].values.tolist() == [[0, 1]] * 4
+    assert table.loc["ips"][:2][["change", "p_holm"]].values.tolist() == [[0, 1]] * 2
 
 
 def test_a_real_gain_gets_a_star(runs):

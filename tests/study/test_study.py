@@ -73,7 +73,7 @@ def _row(groups, paradox=0.3):
 def test_derived_paradox_figures():
     row = with_derived(_row("0 0"))
     assert row["paradox_excess/age"] == pytest.approx(0.1)
-    assert row["paradox_if_listed/age"] == pytest.approx(0.4)  # three pairs in four have one
+    assert row["paradox_excess_if_listed/age"] == pytest.approx(0.1 / 0.75)  # 3 pairs in 4 have one
 
 
 def test_a_contrast_by_hand(tmp_path):

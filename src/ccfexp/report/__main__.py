@@ -59,13 +59,17 @@ def _send(document: "Document", out: Path, logger: LoggerSettings) -> None:
     import wandb
 
     from ccfexp.report.document import Table
+    from ccfexp.report.output import with_caveats
+
+    def converted(table: Table) -> wandb.Table:
+        rows = [list(map(str, row)) for row in (table.header, *table.cells())]
+        header, *body = with_caveats(table, rows)
+        return wandb.Table(header, body)
 
     with start_run(logger, out, name="report", job_type="report") as run:
         run.log(
             {
-                part.name: wandb.Table(
-                    list(part.header), [list(map(str, row)) for row in part.cells()]
-                )
+                part.name: converted(part)
                 if isinstance(part, Table)
                 else wandb.Image(str(out / f"{part.name}.png"), caption=part.title)
                 for part in document.parts

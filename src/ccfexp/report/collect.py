@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,20 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
+from ccfexp.caveats import has_few_test_users
 from ccfexp.errors import DataError, RunError
+from ccfexp.report.damage import check_run
 from ccfexp.runner.folder import RunFolder
 from ccfexp.runner.identity import flatten
 
 _SECTIONS = ("counts", "valid", "test", "seconds")
+_CURVE_COLUMNS = ["attribute", "k", "paradox", "paradox_null", "paradox_excess"]
+
+
+class DamagedRunError(RunError):
+    def __init__(self, folder: RunFolder, cause: str) -> None:
+        super().__init__(cause)
+        self.folder = folder
 
 
 @dataclass(frozen=True)
@@ -22,28 +32,45 @@ class Record:
     folder: RunFolder
     result: dict[str, Any]
 
+    @property
+    def few_users(self) -> bool:
+        return has_few_test_users(self.result)
+
     def per_user(self, metrics: Sequence[str]) -> dict[str, np.ndarray]:
         """Those of the test metrics that are means over users."""
         if self.result["kind"] != "recommendation":
             return {}
-        with self.folder.reading(self.folder.per_user) as path:
+        with self._reading(self.folder.per_user) as path:
             file = parquet.ParquetFile(path)
             table = file.read([name for name in metrics if name in file.schema.names])
         return {name: table[name].to_numpy() for name in table.column_names}
 
     def paradox_curve(self) -> pd.DataFrame:
-        with self.folder.reading(self.folder.paradox_curve) as path:
-            return pd.read_parquet(path)
+        with self._reading(self.folder.paradox_curve) as path:
+            return pd.read_parquet(path)[_CURVE_COLUMNS]
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[Path]:
+        try:
+            with self.folder.reading(path):
+                yield path
+        except RunError as error:
+            raise DamagedRunError(self.folder, str(error)) from error
 
 
 @dataclass
 class Collection:
     records: list[Record] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # unfinished and unreadable runs
+    unfinished: list[RunFolder] = field(default_factory=list)
+    damaged: dict[RunFolder, str] = field(default_factory=dict)  # with the cause
 
     def frame(self) -> pd.DataFrame:
         """One row a run: its folder, status, settings (`model.name`) and metrics (`test/hit@1`)."""
-        return pd.DataFrame([_row(record) for record in self.records])
+        damaged = [
+            {"folder": str(folder.path), "status": "damaged", "error": cause}
+            for folder, cause in self.damaged.items()
+        ]
+        return pd.DataFrame([*map(_row, self.records), *damaged])
 
 
 def collect(runs_dir: str | Path) -> Collection:
@@ -54,11 +81,12 @@ def collect(runs_dir: str | Path) -> Collection:
     for folder in _run_folders(root):
         try:
             if result := folder.read_result():
+                check_run(folder, result)
                 collection.records.append(Record(folder, result))
             else:
-                collection.problems.append(f"Unfinished: {folder.path.name}")
-        except RunError as error:
-            collection.problems.append(str(error))
+                collection.unfinished.append(folder)
+        except (RunError, OSError) as error:
+            collection.damaged[folder] = str(error)
     return collection
 
 
@@ -76,5 +104,5 @@ def _row(record: Record) -> dict[str, Any]:
     row |= {key: result.get(key) for key in ("kind", "status", "error", "epochs", "best_epoch")}
     row |= flatten(result["config"] | {"fingerprints": result["fingerprints"]})
     for section in _SECTIONS:
-        row |= {f"{section}/{key}": value for key, value in result.get(section, {}).items()}
+        row |= {f"{section}/{key}": value for key, value in (result.get(section) or {}).items()}
     return row

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
+from math import hypot
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ccfexp.report.selection import Block, Cell, Seed, Setting
-from ccfexp.report.statistics import half_interval, holm, paired_p_value
+from ccfexp.report.statistics import holm, is_testable, paired_p_value
 
 
 def compare(block: Block, metrics: Sequence[str]) -> pd.DataFrame:
@@ -35,14 +36,17 @@ def compare(block: Block, metrics: Sequence[str]) -> pd.DataFrame:
                 differences = values(cell.chosen, metric, seeds) - theirs
                 change = differences.mean()
                 relative = change / abs(theirs.mean()) if theirs.mean() else np.nan
-                p_value = paired_p_value(differences) if np.isfinite(change) else np.nan
+                if np.isfinite(change) and is_testable(metric) and not block.few_users:
+                    # As if independent. One labelling tends to move both alike, so this is safe.
+                    noise = hypot(*(c.chosen.label_noise(metric) for c in (cell, baseline)))
+                    p_value = paired_p_value(differences, noise)
         return {
             "model": cell.model,
             "method": cell.method,
             "metric": metric,
             "seeds": len(own),
             "mean": own.mean(),
-            "interval": half_interval(own),
+            "interval": cell.chosen.interval(metric),
             "change": change,
             "relative_change": relative,
             "p": p_value,
@@ -57,7 +61,10 @@ def correlations(comparison: pd.DataFrame, accuracy: list[str], paradox: list[st
     """The paper's Table 4: over a model's frameworks, gain in accuracy against drop in paradox."""
     rows = []
     for model, part in comparison.groupby("model", sort=False):
-        changes = part.pivot(index="method", columns="metric", values="relative_change")
+        # An excess is near 0, so its relative change would be meaningless.
+        is_excess = part["metric"].str.startswith("paradox_excess/")
+        part = part.assign(step=part["relative_change"].mask(is_excess, part.get("change")))
+        changes = part.pivot(index="method", columns="metric", values="step")
         changes = changes[accuracy + paradox].dropna()
         gain, drop = changes[accuracy].mean(axis=1), -changes[paradox].mean(axis=1)
         if len(changes) >= 3 and gain.std() > 0 and drop.std() > 0:

@@ -28,6 +28,7 @@ class Table:
     rows: Sequence[Sequence[Any]]  # Cells, text, numbers or None
     labels: int = 1  # leading columns that name a row
     data: "pd.DataFrame | None" = None  # the numbers behind it, for CSV
+    caveats: Sequence[str] = ()  # what limits it; shown with it in every format
 
     def cells(self) -> list[list[Cell]]:
         return [[as_cell(value) for value in row] for row in self.rows]

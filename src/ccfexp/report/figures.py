@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ccfexp.report.document import Figure
 from ccfexp.report.selection import BASELINES, Block, Cell, Setting, grouped
-from ccfexp.report.statistics import half_interval
+from ccfexp.report.tables import null_of
 from ccfexp.runner.identity import digest
 
 if TYPE_CHECKING:
@@ -48,8 +47,8 @@ def figure_size(rows: int, columns: int) -> tuple[float, float]:
 
 
 def _estimate(setting: Setting, metric: str) -> tuple[float, float]:
-    values = setting.metric(metric)
-    return values.mean(), np.nan_to_num(half_interval(values))
+    """No bar is drawn for a reach of NaN."""
+    return setting.metric(metric).mean(), setting.interval(metric)
 
 
 def parameter_figures(name: str, block: Block, metrics: list[str]) -> Iterator[Figure]:
@@ -60,8 +59,8 @@ def parameter_figures(name: str, block: Block, metrics: list[str]) -> Iterator[F
             yield Figure(
                 f"{name}_{parameter}",
                 f"{block.label}: test metrics over {symbol}",
-                "Other settings are held fixed. Bars are 95% intervals over seeds, and a dotted "
-                "line is the model's Original.",
+                "Other settings are held fixed. Bars are 95% intervals over seeds, a dotted "
+                "line is the model's Original, and a dashed line is the paradox's null.",
                 figure_size(len(metrics), len(panels)),
                 partial(_draw_parameter, block, panels, key, symbol, metrics),
             )
@@ -106,6 +105,10 @@ def _draw_parameter(
                     elinewidth=0.8,
                     **style[cell.model],
                 )
+                if null := null_of(metric):
+                    levels = [setting.metric(null).mean() for setting in line]
+                    colour = style[cell.model]["color"]
+                    axes.plot(places, levels, "--", color=colour, label=f"{cell.model}, null")
                 if baseline := block.baseline(cell.model):
                     level = baseline.chosen.metric(metric).mean()
                     axes.axhline(
@@ -123,8 +126,7 @@ def paradox_figure(name: str, block: Block, attribute: str, curves: pd.DataFrame
     return Figure(
         name,
         f"{block.label}: paradox by {attribute} over K",
-        "Means over seeds. Above, the dashed line is the first method's null. Below, each method's "
-        "own null is subtracted.",
+        "Means over seeds. Above, a dashed line is a method's null. Below, it is subtracted.",
         figure_size(2, len(block.by_model())),
         partial(_draw_paradox, block, curves[curves["attribute"] == attribute]),
     )
@@ -147,14 +149,15 @@ def _draw_paradox(block: Block, curves: pd.DataFrame, canvas: "Canvas") -> None:
     for (top, bottom), (model, of_model) in zip(
         grid.T, curves.groupby("model", sort=False), strict=True
     ):
-        for position, (method, curve) in enumerate(of_model.groupby("method", sort=False)):
+        for method, curve in of_model.groupby("method", sort=False):
             top.plot(curve["k"], curve["paradox"] * 100, label=method, linewidth=1, **style[method])
             bottom.plot(curve["k"], curve["paradox_excess"] * 100, linewidth=1, **style[method])
-            if not position:
-                top.plot(curve["k"], curve["paradox_null"] * 100, "--", color="grey", label="null")
+            colour = style[method]["color"]
+            top.plot(curve["k"], curve["paradox_null"] * 100, "--", color=colour, linewidth=0.6)
         bottom.axhline(0, color="grey", linewidth=0.6)
         top.set_title(model)
         bottom.set_xlabel("list length K")
+    grid[0, -1].plot([], [], "--", color="grey", linewidth=0.6, label="null")
     grid[0, 0].set_ylabel("paradox (% of pairs)")
     grid[1, 0].set_ylabel("excess over null (points)")
     shared_legend(canvas)
@@ -164,7 +167,8 @@ def tradeoff_figure(name: str, block: Block, accuracy: str, paradox: list[str]) 
     return Figure(
         name,
         f"{block.label}: accuracy against paradox",
-        "Each method's chosen setting, with 95% intervals over seeds. Lower right is better.",
+        "Each method's chosen setting, with 95% intervals. A hollow marker is the paradox's null. "
+        "For the excess, lower right is better.",
         figure_size(len(paradox), len(block.by_model())),
         partial(_draw_tradeoff, block, accuracy, paradox),
     )
@@ -192,3 +196,5 @@ def _point(axes: "Axes", cell: Cell, across: str, up: str, style: dict[str, Any]
         x, y, y_reach, x_reach, ecolor=style["color"], elinewidth=0.7, alpha=0.35, fmt="none"
     )
     axes.plot(x, y, linestyle="none", label=cell.method, **style)
+    if null := null_of(up):
+        axes.plot(x, cell.chosen.metric(null).mean(), linestyle="none", fillstyle="none", **style)

@@ -54,6 +54,7 @@ def table_source(table: Table) -> str:
             *rows,
             r"\bottomrule",
             r"\end{tabular}}",
+            *(rf"\par\smallskip\raggedright {escape(caveat)}" for caveat in table.caveats),
             r"\end{table}",
             "",
         ]

@@ -24,6 +24,8 @@ def document_source(document: Document) -> str:
     for part in document.parts:
         body = table_source(part) if isinstance(part, Table) else f"![]({part.name}.png)"
         blocks += [f"## {escape(part.title)}", escape(part.caption), body]
+        if isinstance(part, Table) and part.caveats:
+            blocks.append("\n".join(f"- {escape(caveat)}" for caveat in part.caveats))
     return "\n\n".join(blocks) + "\n"
 
 

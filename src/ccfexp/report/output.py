@@ -33,8 +33,13 @@ _FIGURE_STYLE: dict[Any, Any] = {
 
 
 def print_document(document: Document, tables: Iterable[Table]) -> None:
+    shown: set[str] = set()
     for table in tables:
         print_table(table.title, table.header, table.cells(), table.labels)
+        for caveat in table.caveats:
+            if caveat not in shown:
+                results.print(caveat, style="yellow")
+        shown.update(table.caveats)
     if document.notes:
         results.print()
     for note in document.notes:
@@ -92,12 +97,20 @@ def _claim(out: Path, names: set[str]) -> None:
     write_text(manifest, json.dumps(sorted(names)))
 
 
+def with_caveats(table: Table, rows: list[Any]) -> list[Any]:
+    """For formats with no room beside a table, they become a column. Row 0 is the header."""
+    if not table.caveats:
+        return rows
+    return [[*rows[0], "caveats"], *([*row, " ".join(table.caveats)] for row in rows[1:])]
+
+
 def _csv(table: Table) -> str:
     """These files are opened in spreadsheets, so no text may start a formula."""
     rows: list[Any] = [table.header, *table.rows]
     if table.data is not None:
         values = table.data.astype(object).where(table.data.notna(), None)
         rows = [list(values), *values.itertuples(index=False)]
+    rows = with_caveats(table, rows)
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(
         [

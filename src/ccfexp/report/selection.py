@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ccfexp.report.collect import Record
+from ccfexp.report.statistics import half_interval
 from ccfexp.runner.identity import deciding_settings, digest
 
 T = TypeVar("T")
@@ -33,6 +34,23 @@ class Setting:
         """Test values; NaN where a run lacks the metric."""
         chosen = self.runs if seeds is None else seeds
         return np.array([self.runs[seed].result["test"].get(key, np.nan) for seed in chosen])
+
+    @property
+    def few_users(self) -> bool:
+        return any(run.few_users for run in self.runs.values())
+
+    def label_noise(self, key: str) -> float:
+        """The 95% reach of an excess's luck with the one labelling that all seeds share."""
+        if not key.startswith("paradox_excess/"):
+            return 0
+        # The luck is skewed, so the interval's longer side counts.
+        ends = [self.metric(key.replace("/", f"_{end}/", 1)) for end in ("low", "high")]
+        return float(np.abs(ends - self.metric(key)).max(0).mean())
+
+    def interval(self, key: str) -> float:
+        """Half of the mean's 95% interval; NaN where none can be given."""
+        reach = np.hypot(half_interval(self.metric(key)), self.label_noise(key))
+        return float(reach) if reach > 1e-12 and not self.few_users else np.nan
 
     def validation(self, monitor: str) -> float:
         return float(
@@ -66,6 +84,14 @@ class Block:
     @property
     def example(self) -> dict[str, Any]:
         return next(iter(self.cells[0].chosen.runs.values())).result
+
+    @property
+    def monitor(self) -> str:
+        return self.cells[0].monitor
+
+    @property
+    def few_users(self) -> bool:
+        return any(cell.chosen.few_users for cell in self.cells)
 
     def by_model(self) -> dict[str, list[Cell]]:
         return grouped(self.cells, lambda cell: cell.model)

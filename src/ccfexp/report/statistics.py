@@ -6,6 +6,12 @@ import numpy as np
 from scipy import optimize, special
 
 _SMALLEST_P = 1e-12
+_KNOWN = 10**6  # degrees of freedom of a variance that needs no further allowance
+
+
+def is_testable(metric: str) -> bool:
+    """Of the paradox metrics, only the excess speaks of the groups."""
+    return metric.startswith("paradox_excess/") or not metric.startswith("paradox")
 
 
 def _critical(alpha: float, freedom: int) -> float:
@@ -48,11 +54,15 @@ def _squared_reach(parts: list[tuple[float, int]], alpha: float) -> float:
     return sum(_critical(alpha, freedom) ** 2 * variance for variance, freedom in parts)
 
 
-def paired_p_value(differences: np.ndarray) -> float:
-    """Two-sided: the `alpha` at which `paired_half_interval` just reaches 0."""
-    if len(differences) < 2:
+def paired_p_value(differences: np.ndarray, shared: float = 0) -> float:
+    """Two-sided: the `alpha` at which `paired_half_interval` just reaches 0.
+
+    `shared` is the 95% reach of an error that all seeds have in common; NaN if it is unknown.
+    """
+    if len(differences) < 2 or np.isnan(shared):
         return np.nan
     mean, parts = differences.mean(), _variance_parts(differences)
+    parts.append(((shared / _critical(0.05, _KNOWN)) ** 2, _KNOWN))
 
     def margin(log_p: float) -> float:
         return _squared_reach(parts, np.exp(log_p)) - mean**2

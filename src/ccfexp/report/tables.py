@@ -1,21 +1,30 @@
 """The report's tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from ccfexp.report.document import Cell, Table
 from ccfexp.report.selection import Block
+from ccfexp.report.statistics import is_testable
 
-_LOWER_IS_BETTER = ("paradox/", "paradox_excess/", "reversal/", "simpson/", "truth/regret")
+_LOWER_IS_BETTER = ("paradox_excess/", "truth/regret")
 _NO_BETTER = (
-    "paradox_null/",
-    "paradox_coverage",
     "coverage@",
     "popularity@",
     "resource_use",
     "truth/shown/",
 )
 _NEAR_ZERO = ("paradox_excess/",)  # a relative change would be meaningless
+
+
+def null_of(metric: str) -> str | None:
+    return metric.replace("/", "_null/", 1) if metric.startswith("paradox/") else None
+
+
+def with_nulls(metrics: Sequence[str]) -> list[str]:
+    return [key for metric in metrics for key in (metric, null_of(metric)) if key]
 
 
 def comparison_table(
@@ -40,20 +49,29 @@ def comparison_table(
         f"Test means ± 95% intervals over seeds; in brackets, the change against the {baseline}. "
         "A star marks p < 0.05 in a paired test, Holm-corrected over a model's methods."
     )
+    if any(metric.startswith("paradox") for metric in metrics):
+        caption += (
+            " The null is the paradox with shuffled group labels. Of the paradox metrics only the "
+            "excess over it is tested, and its interval and test allow for the luck of the labels."
+        )
     return Table(name, title, caption, ["model", "method", "seeds", *metrics], rows, 2, data)
 
 
 def _cell(row: pd.Series, best: bool) -> Cell:
     if np.isnan(row.mean):
         return Cell("")
-    details = [] if np.isnan(row.interval) else [f"±{row.interval:.4f}"]
+    details = [plus_minus(row.interval)] * (not row.metric.startswith("paradox_null/"))
     if not np.isnan(row.change):
         absolute = row.metric.startswith(_NEAR_ZERO) or np.isnan(row.relative_change)
         change = f"{row.change:+.4f}" if absolute else f"{row.relative_change:+.1%}"
         details.append(f"({change}{'*' if row.p_holm < 0.05 else ''})")
-    return Cell(
-        f"{row.mean:.4f}", " ".join(details), best and not row.metric.startswith(_NO_BETTER)
-    )
+    best = best and is_testable(row.metric) and not row.metric.startswith(_NO_BETTER)
+    return Cell(f"{row.mean:.4f}", " ".join(details).strip(), best)
+
+
+def plus_minus(reach: float) -> str:
+    """Rounded up to the last digit if need be, since ±0.0000 would claim certainty."""
+    return f"±{max(reach, 0.0001):.4f}" if reach > 1e-12 else ""
 
 
 def correlation_table(name: str, label: str, data: pd.DataFrame) -> Table:
@@ -63,8 +81,8 @@ def correlation_table(name: str, label: str, data: pd.DataFrame) -> Table:
     ]
     return Table(
         name,
-        f"{label}: accuracy gain against paradox drop",
-        "Pearson correlation over a model's frameworks, as in the CCF paper's Table 4.",
+        f"{label}: accuracy gain against the drop in paradox beyond its null",
+        "Pearson correlation over a model's frameworks: the CCF paper's Table 4, with the excess.",
         ["model", "frameworks", "correlation", "95% interval"],
         rows,
         data=data,
@@ -89,7 +107,7 @@ def settings_table(name: str, block: Block) -> Table:
         name,
         f"{block.label}: chosen settings",
         "Among the settings with the most seeds, the one with the best validation mean.",
-        ["model", "method", "setting", "tried", f"validation {block.cells[0].monitor}"],
+        ["model", "method", "setting", "tried", f"validation {block.monitor}"],
         rows,
         labels=3,
     )

@@ -1,0 +1,77 @@
+"""What a reader must know before trusting a block's tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ccfexp.caveats import caveats_of
+from ccfexp.report.selection import Block, Cell
+
+
+def result_caveats(block: Block) -> list[str]:
+    """Each caveat of the runs that are shown, once, naming its methods unless it holds for all."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for cell in block.cells:
+        for caveat in dict.fromkeys(_of_cell(block, cell)):
+            holders[caveat].append(f"{cell.model} {cell.method}")
+    return [
+        f"{', '.join(names) + ' on ' if len(names) < len(block.cells) else ''}{block.label}: {text}"
+        for text, names in holders.items()
+    ]
+
+
+def _of_cell(block: Block, cell: Cell) -> Iterator[str]:
+    runs, baseline = cell.chosen.runs, block.baseline(cell.model)
+    own = [caveat for run in runs.values() for caveat in caveats_of(run.result)]
+    yield from own
+    if baseline and baseline is not cell and not any("changed nothing" in text for text in own):
+        theirs = baseline.chosen.runs
+        same = [runs[s].result["test"] == theirs[s].result["test"] for s in runs if s in theirs]
+        if same and all(same):
+            yield "The method changed nothing: its test results equal its baseline's on every seed."
+    tests = [run.result["test"] for run in runs.values()]
+    if any(_keys(test, "paradox_excess/") > _keys(test, "paradox_p/") for test in tests):
+        yield "These runs hold no interval of the paradox excess, so it gets no ± and no star."
+
+
+def _keys(test: dict[str, float], prefix: str) -> int:
+    return sum(key.startswith(prefix) for key in test)
+
+
+def design_notes(block: Block) -> Iterator[str]:
+    """On the protocol, and on whether the methods were given the same chances."""
+    dataset = block.example["config"]["dataset"]
+    if share := dataset.get("randomized_valid_share"):
+        yield f"{share:.0%} of the users validated on randomized rows, and left the test set."
+    if dataset.get("randomized_protocol") == "paper":
+        yield "this protocol leaks training rows into the test set."
+    seeds = {seed for cell in block.cells for seed in cell.chosen.runs}
+    if len(seeds) == 1:
+        yield "there is one seed, so there are no intervals and no tests."
+    for cell in block.cells:
+        name = f"{cell.model} {cell.method}"
+        if missing := sorted(seeds - cell.chosen.runs.keys()):
+            pooled = len({data_seed for data_seed, _ in seeds}) > 1
+            yield f"{name} is missing seeds {[seed if pooled else seed[1] for seed in missing]}."
+        if short := sum(len(setting.runs) < len(cell.chosen.runs) for setting in cell.settings):
+            yield f"{name}: {short} settings are missing seeds, so they were not eligible."
+        if unlike := _unlike_baseline(block, cell):
+            yield f"{name} differs from its baseline in {', '.join(unlike)} too."
+    for model, cells in block.by_model().items():
+        if (baseline := block.baseline(model)) is None:
+            yield f"{model} has no baseline run, so its methods are compared with nothing."
+        elif (most := max(len(cell.settings) for cell in cells)) > len(baseline.settings):
+            yield (
+                f"{model}'s baseline had {len(baseline.settings)} settings to choose from, and a "
+                f"method had {most}. A gain may be a gain from tuning."
+            )
+
+
+def _unlike_baseline(block: Block, cell: Cell) -> list[str]:
+    baseline = block.baseline(cell.model)
+    return [
+        key
+        for key, value in cell.chosen.values.items()
+        if baseline
+        and key.startswith(("model.", "loss."))
+        and baseline.chosen.values.get(key) != value
+    ]
