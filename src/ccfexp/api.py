@@ -97,7 +97,7 @@ def audit(
 
 
 def results(runs_dir: str | Path = "runs") -> pd.DataFrame:
-    """One row for each finished or failed run, with its settings and metrics."""
+    """One row for each finished, failed or damaged run, with its settings and metrics."""
     return collect(runs_dir).frame()
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
+from ccfexp.errors import RunError
 from ccfexp.runner.folder import RunFolder
 
 _ANY_RUN = {"kind": str, "status": str, "config": dict, "fingerprints": dict}
 _FINISHED = {
     **dict.fromkeys(("counts", "valid", "test", "config.evaluation"), dict),
+    "notes": list,
     **dict.fromkeys(("source", "monitor", "code.package"), str),
     **dict.fromkeys(("config.dataset.name", "config.model.name"), str),
     **dict.fromkeys(("config.seed", "config.data_seed", "counts.test_users"), int),
@@ -30,6 +32,8 @@ def check_run(folder: RunFolder, result: dict[str, Any]) -> None:
             return
         _require(result, _FINISHED | _OF_KIND[result["kind"]])
         _require(result["test"], dict.fromkeys(_metric_keys(result), int | float), nested=False)
+    if fault := folder.fault(result):
+        raise RunError(f"{folder.path} is not whole: {fault}.")
     if result["kind"] == "gating":
         with folder.reading(folder.cost_curve) as path:
             curve = pd.read_csv(path)[["resource_use", "clicks", "uplift"]].astype(float)

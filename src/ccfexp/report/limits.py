@@ -39,11 +39,7 @@ def _keys(test: dict[str, float], prefix: str) -> int:
 
 def design_notes(block: Block) -> Iterator[str]:
     """On the protocol, and on whether the methods were given the same chances."""
-    dataset = block.example["config"]["dataset"]
-    if share := dataset.get("randomized_valid_share"):
-        yield f"{share:.0%} of the users validated on randomized rows, and left the test set."
-    if dataset.get("randomized_protocol") == "paper":
-        yield "this protocol leaks training rows into the test set."
+    yield from (note for note in block.example["notes"] if "validate on their randomized" in note)
     seeds = {seed for cell in block.cells for seed in cell.chosen.runs}
     if len(seeds) == 1:
         yield "there is one seed, so there are no intervals and no tests."
