@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.common import peer, plan, run, show, spread
 from ccfexp.data.dataset import Dataset
-from ccfexp.runner.cache import prepared_data
+from ccfexp.recsys.experiment import prepared_data
 
 HISTORY = 10
 # The peers are not tuned to this data set, so our presets for it stay out too.
@@ -105,7 +105,7 @@ def main(repeats: int) -> None:
     found: dict[str, list[tuple[float, float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        export(prepared_data(plan(folder / "runs", *OURS).experiment)[0], folder)
+        export(prepared_data(plan(folder / "runs", *OURS))[0], folder)
         # RecBole takes minutes to reach its early stop, so that one run serves every repeat.
         recbole = peer("recbole_epochs.py", folder, "GRU4Rec", 300, 0, HISTORY)
         levels = [row["ndcg"] for row in recbole["epochs"]]

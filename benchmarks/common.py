@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from ccfexp.cli.command import Command
+from ccfexp.recsys.command import COMMAND
 from ccfexp.report.document import Table
 from ccfexp.report.markdown import table_source
 from ccfexp.report.statistics import half_interval
-from ccfexp.runner.command import Command
-from ccfexp.runner.job import Job, Outcome, run_job
-from ccfexp.runner.recommendation import COMMAND
+from ccfexp.store.job import Job
+from ccfexp.store.record import Record
 
 PEERS = Path(__file__).parent / "peers"
 PEER_PYTHON = os.environ.get("PEER_PYTHON", ".venv-peers/bin/python")
@@ -34,8 +35,8 @@ def plan(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Jo
     return command.plan(command.compose([*quiet, *settings]))
 
 
-def run(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Outcome:
-    return run_job(plan(runs_dir, *settings, command=command))
+def run(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Record:
+    return command.run(plan(runs_dir, *settings, command=command))
 
 
 def peer(script: str, folder: Path, *arguments: object) -> Any:

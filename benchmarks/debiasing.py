@@ -1,7 +1,7 @@
 """What each framework does to MF on a simulated shop with strongly popularity-driven exposure."""
 
 from benchmarks.common import estimate, run, show
-from ccfexp.runner.overrides import options_of
+from ccfexp.config.presets import options_of
 
 STRONG = (
     "ips framework.eta=1 framework.floor=0.01",

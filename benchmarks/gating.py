@@ -53,9 +53,7 @@ def hillstrom() -> None:
         uplifts["random"] = [test["uplift@30_random"] for test in tests]
         uplifts[objective] = [test["uplift@30"] for test in tests]
     for seed in SEEDS:
-        data = prepare(
-            plan(RUNS, "dataset=hillstrom", f"data_seed={seed}", command=COMMAND).experiment
-        )
+        data = prepare(plan(RUNS, "dataset=hillstrom", f"data_seed={seed}", command=COMMAND))
         # The peers have no use for a validation split, so they train on it too.
         rows = np.concatenate([data.rows[TRAIN], data.rows[VALID]])
         train, test = data.log.outcomes.take(rows), data.log.outcomes.take(data.rows[TEST])

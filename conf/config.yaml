@@ -7,6 +7,7 @@ defaults:
   - loss: softmax
   - logger: local
   - experiment: tuned
+  # The rows of presets.csv join the files in preset/ under these names.
   - optional preset: ${experiment}/${model}
   - optional preset@_global_: ${experiment}/${dataset}/${model}
   - optional preset@framework: ${experiment}/${dataset}/${model}/${framework}
@@ -18,7 +19,7 @@ defaults:
 
 hydra:
   sweeper:
-    command: ccfexp.runner.recommendation.COMMAND
+    command: ccfexp.recsys.command.COMMAND
 
 trainer:
   max_epochs: 60

@@ -14,15 +14,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ccfexp.cli.arguments import parse_arguments
+from ccfexp.cli.process import short_errors
+from ccfexp.config.presets import PRESETS
+from ccfexp.console import results
 from ccfexp.constraints import PositiveInt
+from ccfexp.files import write_text
 from ccfexp.report.output import print_document, write_document
-from ccfexp.runner.arguments import parse_arguments
-from ccfexp.runner.console import results
-from ccfexp.runner.process import short_errors
 from paper import page
 from paper.blocks import Results
 from paper.design import FULL, QUICK
-from paper.presets import write_presets
+from paper.presets import presets
 from paper.references import write_references
 from paper.schedule import complete, forget_stale
 
@@ -48,7 +50,7 @@ def main(arguments: Arguments) -> None:
     index = write_document(document, out)
     if not arguments.quick:
         page.publish(document, out)
-        write_presets({name: part.design for name, part in study.items()})
+        write_text(PRESETS, presets({name: part.design for name, part in study.items()}))
     print_document(document, document.tables[:1])
     results.print(f"\nReport: {index}")
 

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.caveats import FEW_USERS
-from ccfexp.report.collect import Record
-from ccfexp.report.selection import Block, Cell, Setting
-from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.identity import flatten
-from ccfexp.runner.recommendation import COMMAND
-from paper.design import CURVES, Design, Protocol, Run
+from ccfexp.config.validation import flatten
+from ccfexp.recsys.command import COMMAND
+from ccfexp.recsys.report import REPORTER
+from ccfexp.report.selection import Block, Pairing, Setting
+from ccfexp.store.folder import RunFolder
+from ccfexp.store.record import Record
+from paper.design import CURVES, Design, Protocol, StudyRun
 from paper.ledger import Ledger
 from paper.measure import BY_USER_GROUP
 
@@ -37,7 +38,8 @@ class _Row(Record):
             for key in BY_USER_GROUP
         }
 
-    def paradox_curve(self) -> pd.DataFrame:
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """Only the paradox curve is kept."""
         points: dict[tuple[str, int], dict[str, float]] = {}
         for key, value in self.result["test"].items():
             if found := re.fullmatch(r"(paradox|paradox_null)/(\w+)(?: K=(\d+))?", key):
@@ -76,7 +78,7 @@ class Results:
         ledger = Ledger(folder, dataset)
         return cls(Design(dataset, protocol, ledger.validation), ledger)
 
-    def setting(self, row: Run, seeds: int | None = None) -> Setting:
+    def setting(self, row: StudyRun, seeds: int | None = None) -> Setting:
         runs = row.seeded(seeds or self.design.protocol.seeds[row.model])
         folder = RunFolder(self.ledger.path.parent)
         records: dict[tuple[int, int], Record] = {}
@@ -86,7 +88,7 @@ class Results:
             records[0, run.seed] = _Row(folder, {"valid": valid, "test": test})
         return Setting(_defaults(row.framework) | row.values, records)
 
-    def chosen(self, model: str, framework: str) -> Run:
+    def chosen(self, model: str, framework: str) -> StudyRun:
         row = self.design.chosen(model, framework)
         assert row is not None
         return row
@@ -102,16 +104,18 @@ class Results:
         )
 
     def curves(self) -> Block:
-        cells = []
+        pairings = []
         for model, seeds in self.design.protocol.curve_seeds.items():
-            cells.append(self._cell(model, [self.chosen(model, "original")], seeds))
-            cells += [
+            pairings.append(self._cell(model, [self.chosen(model, "original")], seeds))
+            pairings += [
                 self._cell(model, self.design.curve_rows(model, name), seeds) for name in CURVES
             ]
-        return self._block(cells)
+        return self._block(pairings)
 
-    def _cell(self, label: str, rows: list[Run], seeds: int | None = None) -> Cell:
-        return Cell(label, rows[0].framework, [self.setting(row, seeds) for row in rows], _MONITOR)
+    def _cell(self, label: str, rows: list[StudyRun], seeds: int | None = None) -> Pairing:
+        return Pairing(
+            label, rows[0].framework, [self.setting(row, seeds) for row in rows], _MONITOR
+        )
 
-    def _block(self, cells: Iterable[Cell]) -> Block:
-        return Block(self.design.dataset, "recommendation", list(cells))
+    def _block(self, pairings: Iterable[Pairing]) -> Block:
+        return Block(self.design.dataset, REPORTER, list(pairings))

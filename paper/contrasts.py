@@ -10,10 +10,10 @@ from ccfexp.report.document import Cell, Table
 from ccfexp.report.statistics import holm, paired_half_interval, paired_p_value
 from ccfexp.report.tables import plus_minus, with_nulls
 from paper.blocks import Results
-from paper.design import CCF, CURVES, FAINT_OMEGA, Run
+from paper.design import CCF, CURVES, FAINT_OMEGA, StudyRun
 from paper.published import published
 
-Sides = Callable[[Results, str], tuple[list[Run], list[Run]]]
+Sides = Callable[[Results, str], tuple[list[StudyRun], list[StudyRun]]]
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,12 @@ class Contrast:
     p: float
 
 
-def contrast(results: Results, ones: list[Run], others: list[Run], metric: str) -> Contrast:
+def contrast(
+    results: Results, ones: list[StudyRun], others: list[StudyRun], metric: str
+) -> Contrast:
     """The mean of some rows minus the mean of others, paired over seeds and users."""
 
-    def values(row: Run) -> np.ndarray:
+    def values(row: StudyRun) -> np.ndarray:
         runs = results.setting(row).runs.values()
         return np.array(
             [r.per_user([metric]).get(metric, [r.result["test"][metric]]) for r in runs]
@@ -46,7 +48,7 @@ def question_tables(study: Mapping[str, Results]) -> Iterator[Table]:
             [results.chosen(model, name) for name in others],
         )
 
-    def selection(results: Results, model: str) -> tuple[list[Run], list[Run]]:
+    def selection(results: Results, model: str) -> tuple[list[StudyRun], list[StudyRun]]:
         unselected = results.design.unselected(model)
         assert unselected is not None
         return [results.chosen(model, "ccf_r1r")], [unselected]

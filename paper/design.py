@@ -35,7 +35,7 @@ CURVES: dict[str, dict[str, tuple[float, ...]]] = {
 
 
 @dataclass(frozen=True)
-class Run:
+class StudyRun:
     dataset: str
     model: str
     framework: str = "original"
@@ -47,11 +47,11 @@ class Run:
         pairs = (pair.split("=") for pair in self.settings.split())
         return {key: float(value) if "." in value else int(value) for key, value in pairs}
 
-    def updated(self, settings: Settings) -> "Run":
+    def updated(self, settings: Settings) -> "StudyRun":
         pairs = sorted({**self.values, **settings}.items())
         return replace(self, settings=" ".join(f"{key}={value}" for key, value in pairs))
 
-    def seeded(self, count: int) -> list["Run"]:
+    def seeded(self, count: int) -> list["StudyRun"]:
         return [replace(self, seed=seed) for seed in range(count)]
 
 
@@ -111,13 +111,13 @@ class Design:
 
     dataset: str
     protocol: Protocol
-    validation: Callable[[Run], float | None]  # None until the run has finished
+    validation: Callable[[StudyRun], float | None]  # None until the run has finished
 
     @property
     def models(self) -> list[str]:
         return list(self.protocol.decays)
 
-    def trials(self, model: str, framework: str) -> list[Run]:
+    def trials(self, model: str, framework: str) -> list[StudyRun]:
         """A framework's trials start from the Original's choice."""
         if framework == "original":
             return self._decay_trials(model, self.protocol.decays[model])
@@ -128,14 +128,14 @@ class Design:
             start = start.updated({"framework.epsilon": 0})
         return [start.updated(option) for option in _STRENGTHS[framework]]
 
-    def _decay_trials(self, model: str, decays: tuple[float, ...]) -> list[Run]:
-        start = Run(self.dataset, model).updated(self.protocol.base)
+    def _decay_trials(self, model: str, decays: tuple[float, ...]) -> list[StudyRun]:
+        start = StudyRun(self.dataset, model).updated(self.protocol.base)
         return [start.updated({"training.weight_decay": decay}) for decay in decays]
 
-    def chosen(self, model: str, framework: str) -> Run | None:
+    def chosen(self, model: str, framework: str) -> StudyRun | None:
         return self.best_of(self.trials(model, framework), self.protocol.tuning_seeds)
 
-    def best_of(self, rows: list[Run], seeds: int) -> Run | None:
+    def best_of(self, rows: list[StudyRun], seeds: int) -> StudyRun | None:
         """By mean validation nDCG@10; None while any of the runs is missing."""
         means = {}
         for row in rows:
@@ -145,10 +145,10 @@ class Design:
             means[row] = fmean(score for score in scores if score is not None)
         return max(means, key=means.__getitem__, default=None)
 
-    def table_rows(self, model: str) -> list[Run]:
+    def table_rows(self, model: str) -> list[StudyRun]:
         return [row for name in FRAMEWORKS if (row := self.chosen(model, name))]
 
-    def curve_rows(self, model: str, framework: str) -> list[Run]:
+    def curve_rows(self, model: str, framework: str) -> list[StudyRun]:
         if not (chosen := self.chosen(model, framework)):
             return []
         return self.trials(model, framework) + [
@@ -157,15 +157,15 @@ class Design:
             for value in values
         ]
 
-    def unselected(self, model: str) -> Run | None:
+    def unselected(self, model: str) -> StudyRun | None:
         chosen = self.chosen(model, "ccf_r1r")
         return chosen and chosen.updated({"framework.k": KEEP_ALL})
 
-    def longer_trials(self, model: str, history: int) -> list[Run]:
+    def longer_trials(self, model: str, history: int) -> list[StudyRun]:
         trials = self._decay_trials(model, self.protocol.longer[model, history])
         return [trial.updated({"model.history": history}) for trial in trials]
 
-    def longer_rows(self) -> list[Run]:
+    def longer_rows(self) -> list[StudyRun]:
         """Each without CCF, and with the variant and weight that were best for GRU4Rec."""
         if not self.protocol.longer or len(tuned := self.table_rows("gru4rec")) < len(FRAMEWORKS):
             return []
@@ -178,13 +178,13 @@ class Design:
                 rows += [plain, replace(plain, framework=ccf.framework).updated(weight)]
         return rows
 
-    def best(self, model: str) -> Run | None:
+    def best(self, model: str) -> StudyRun | None:
         """Over all frameworks and history lengths, with every seed."""
         rows = self.table_rows(model) if model in self.models else []
         rows += [row for row in self.longer_rows() if row.model == model]
         return self.best_of(rows, self.protocol.seeds.get(model, 0))
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[StudyRun]:
         """Those that others wait for come first, and the figures last."""
         protocol = self.protocol
         for framework in FRAMEWORKS:
@@ -194,7 +194,7 @@ class Design:
         for model, history in protocol.longer:
             for trial in self.longer_trials(model, history):
                 yield from trial.seeded(protocol.tuning_seeds)
-        yield Run(self.dataset, "pop")
+        yield StudyRun(self.dataset, "pop")
         table = [row for model in self.models for row in self.table_rows(model)]
         unselected = [row for model in self.models if (row := self.unselected(model))]
         for row in table + self.longer_rows() + unselected:

@@ -6,8 +6,9 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
-from ccfexp.report import figures
+from ccfexp.recsys import figures
 from ccfexp.report.document import Figure
+from ccfexp.report.figures import figure_size, shared_legend, styles
 from paper.blocks import ATTRIBUTES, Results
 from paper.contrasts import contrast
 from paper.design import FRAMEWORKS
@@ -31,7 +32,7 @@ def study_figures(results: Results) -> Iterator[Figure]:
         "figure1",
         "Paradox in the observed ratings and in MF's scores",
         "Dashed lines are the nulls.",
-        figures.figure_size(1, 2),
+        figure_size(1, 2),
         partial(_draw_figure_1, pd.read_csv(results.ledger.path.with_name(OBSERVED)), curves),
     )
     metrics = [_NDCG, "paradox/gender", "paradox_excess/gender"]
@@ -55,7 +56,7 @@ def _draw_gains(results: Results, canvas: Canvas) -> None:
         axes.set_xlabel("change in test nDCG@10")
         axes.locator_params(axis="x", nbins=4)
     grid[0].invert_yaxis()
-    figures.shared_legend(canvas)
+    shared_legend(canvas)
 
 
 def _draw_figure_1(observed: pd.DataFrame, curves: pd.DataFrame, canvas: Canvas) -> None:
@@ -63,11 +64,11 @@ def _draw_figure_1(observed: pd.DataFrame, curves: pd.DataFrame, canvas: Canvas)
         "(a) observed ratings": (observed, "paradox_exposed"),
         "(b) MF's scores": (curves.query("model == 'mf' and method == 'original'"), "paradox"),
     }
-    style = figures.styles(list(ATTRIBUTES))
+    style = styles(list(ATTRIBUTES))
     for axes, (title, (table, key)) in zip(canvas.subplots(1, 2), panels.items(), strict=True):
         for name, curve in table.groupby("attribute"):
             axes.plot(curve["k"], curve[key] * 100, label=name, **style[name])
             null = curve[f"{key}_null"] * 100
             axes.plot(curve["k"], null, "--", color=style[name]["color"], label=f"{name}, null")
         axes.set(title=title, xlabel="list length K", ylabel="paradox (% of pairs)")
-    figures.shared_legend(canvas)
+    shared_legend(canvas)

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ccfexp.runner.job import Job, run_job
-from ccfexp.runner.recommendation import COMMAND
-from paper.design import Run
+from ccfexp.recsys.command import COMMAND
+from ccfexp.recsys.planning import PARADOX_CURVE
+from ccfexp.store.folder import PER_USER
+from ccfexp.store.job import Job
+from paper.design import StudyRun
 
 TEST_METRICS = (
     *("ndcg@10", "hit@1", "full/ndcg@10", "paradox_coverage"),
@@ -20,7 +21,7 @@ USER_GROUPS = 20
 _CONSTRAINT = ("train/hinge_active", "train/kept", "train/constraint")
 
 
-def plan(run: Run, overrides: tuple[str, ...], runs_dir: Path) -> Job:
+def plan(run: StudyRun, overrides: tuple[str, ...], runs_dir: Path) -> Job[Any]:
     """The study writes the tuned presets, so it must not read them."""
     choices = [f"dataset={run.dataset}", f"model={run.model}", f"framework={run.framework}"]
     process = [f"runs_dir={runs_dir}", "threads=1", "trainer.enable_progress_bar=false"]
@@ -31,15 +32,15 @@ def plan(run: Run, overrides: tuple[str, ...], runs_dir: Path) -> Job:
 @cache
 def basis(dataset: str, model: str, framework: str, overrides: tuple[str, ...]) -> str:
     """Changes with the data, the training code, and any setting that the study leaves alone."""
-    return plan(Run(dataset, model, framework), overrides, Path("runs")).fingerprints.identity[:8]
+    return plan(StudyRun(dataset, model, framework), overrides, Path("runs")).identity[:8]
 
 
-def measure(run: Run, overrides: tuple[str, ...], runs_dir: Path) -> dict[str, Any]:
-    outcome = run_job(plan(run, overrides, runs_dir))
-    result, folder = outcome.result, outcome.folder
+def measure(run: StudyRun, overrides: tuple[str, ...], runs_dir: Path) -> dict[str, Any]:
+    record = COMMAND.run(plan(run, overrides, runs_dir))
+    result, folder = record.result, record.folder
     epoch = folder.read_epochs()[max(result["best_epoch"] - 1, 0)]
-    per_user = pd.read_parquet(folder.per_user)
-    curve = pd.read_parquet(folder.paradox_curve)
+    per_user = record.table(PER_USER)
+    curve = record.table(PARADOX_CURVE)
     return {
         "basis": basis(run.dataset, run.model, run.framework, overrides),
         "best_epoch": result["best_epoch"],

@@ -8,8 +8,8 @@ import torch
 from ccfexp import api
 from ccfexp.evaluation.split import SplitEvaluation
 from ccfexp.files import atomic_path
-from ccfexp.runner.cache import prepared_data
-from paper.design import Protocol, Run
+from ccfexp.recsys.experiment import prepared_data
+from paper.design import Protocol, StudyRun
 from paper.measure import plan
 
 OBSERVED, FLOOR = "ml100k_observed.csv", "coat_floor.csv"
@@ -27,9 +27,9 @@ def write_references(protocols: dict[str, Protocol], runs_dir: Path, folder: Pat
 
 
 def _observed_paradox(runs_dir: Path) -> pd.DataFrame:
-    experiment = plan(Run("ml100k", "pop"), (), runs_dir).experiment
-    source = experiment.data.source
-    tables = source.read(experiment.data.files, experiment.settings.data_seed)
+    job = plan(StudyRun("ml100k", "pop"), (), runs_dir)
+    source = job.data.source
+    tables = source.read(job.data.files, job.settings.data_seed)
     audit = api.audit(
         ratings=tables.interactions,
         users=tables.users.rename_axis("user").reset_index(),
@@ -41,9 +41,9 @@ def _observed_paradox(runs_dir: Path) -> pd.DataFrame:
 
 def _item_mean_floor(overrides: tuple[str, ...], runs_dir: Path) -> pd.DataFrame:
     """Each item's mean training rating, shrunk towards the overall mean by some prior ratings."""
-    experiment = plan(Run("coat", "pop"), overrides, runs_dir).experiment
-    settings, (dataset, _) = experiment.settings, prepared_data(experiment)
-    ratings = experiment.data.source.read(experiment.data.files, settings.data_seed).interactions
+    job = plan(StudyRun("coat", "pop"), overrides, runs_dir)
+    settings, (dataset, _) = job.settings, prepared_data(job)
+    ratings = job.data.source.read(job.data.files, settings.data_seed).interactions
     by_item = ratings.groupby(ratings["item"].astype(str))["rating"].agg(["sum", "count"])
     by_item = by_item.reindex(dataset.item_ids, fill_value=0)
     priors = torch.tensor(_PRIOR_RATINGS)[:, None]

@@ -7,11 +7,11 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+from ccfexp.cli.process import prepare_process
+from ccfexp.console import messages
 from ccfexp.errors import CcfexpError, RunError
-from ccfexp.runner.console import messages
-from ccfexp.runner.process import prepare_process
 from paper.blocks import Results
-from paper.design import Run
+from paper.design import StudyRun
 from paper.measure import basis, measure
 
 Study = Mapping[str, Results]  # by data set
@@ -31,15 +31,15 @@ def forget_stale(study: Study) -> None:
             messages.print(f"{name}: {len(stale)} runs had other code, data or settings.")
 
 
-def missing(study: Study) -> list[Run]:
+def missing(study: Study) -> list[StudyRun]:
     runs = (run for part in study.values() for run in part.design.runs())
     return [run for run in dict.fromkeys(runs) if run not in study[run.dataset].ledger.rows]
 
 
 def complete(study: Study, runs_dir: Path, jobs: int) -> None:
     """A failed run stops only those that wait for it, and is raised at the end."""
-    running: dict[Future[dict[str, Any]], Run] = {}
-    failed: set[Run] = set()
+    running: dict[Future[dict[str, Any]], StudyRun] = {}
+    failed: set[StudyRun] = set()
     with ProcessPoolExecutor(
         jobs, get_context("spawn"), prepare_process, (logging.WARNING,)
     ) as pool:

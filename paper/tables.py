@@ -14,7 +14,7 @@ from ccfexp.report.statistics import half_interval
 from ccfexp.report.tables import comparison_table, with_nulls
 from paper.blocks import ATTRIBUTES, Results
 from paper.contrasts import contrast
-from paper.design import CCF, FRAMEWORKS, Run
+from paper.design import CCF, FRAMEWORKS, StudyRun
 from paper.published import METRICS, TABLE_3, TABLE_4, published
 from paper.references import FLOOR
 
@@ -87,7 +87,7 @@ def best_table(study: Mapping[str, Results]) -> Table:
                 valid = results.setting(best).validation(_NDCG)
                 start = [dataset, model, best.framework, _spelled(best), valid]
                 rows.append([*start, _estimate(results, best), max(theirs) or None])
-        pop = results.ledger.rows[Run(dataset, "pop")]
+        pop = results.ledger.rows[StudyRun(dataset, "pop")]
         rows.append([dataset, "pop", "", "", pop[f"valid/{_NDCG}"], pop[_NDCG], None])
         if dataset == "coat":
             floors = pd.read_csv(results.ledger.path.with_name(FLOOR))
@@ -119,7 +119,7 @@ def headline_table(results: Results) -> Table:
 
 def _against_original(name: str, title: str, block: Block, metrics: list[str]) -> Table:
     """With no cell marked as the best, since the best on test data means little."""
-    table = comparison_table(name, title, "Original", compare(block, metrics), metrics)
+    table = comparison_table(name, title, block.reporter, compare(block, metrics), metrics)
     rows = [
         [replace(cell, best=False) if isinstance(cell, Cell) else cell for cell in row]
         for row in table.rows
@@ -127,11 +127,11 @@ def _against_original(name: str, title: str, block: Block, metrics: list[str]) -
     return replace(table, rows=rows)
 
 
-def _estimate(results: Results, row: Run) -> Cell:
+def _estimate(results: Results, row: StudyRun) -> Cell:
     values = results.setting(row).metric(_NDCG)
     return Cell(f"{values.mean():.4f}", f"±{half_interval(values):.4f}")
 
 
-def _spelled(row: Run) -> str:
+def _spelled(row: StudyRun) -> str:
     own = {key: value for key, value in row.values.items() if "steps_per_epoch" not in key}
     return " ".join(f"{key.partition('.')[2]}={value:g}" for key, value in own.items())

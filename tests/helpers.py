@@ -17,10 +17,13 @@ from ccfexp.data.dataset import Log, Sizes
 from ccfexp.data.history import History
 from ccfexp.data.prepare import prepare
 from ccfexp.data.source import Source, Tables
-from ccfexp.frameworks.settings import LossSettings, TrainingSettings
-from ccfexp.runner.cache import prepared_data
-from ccfexp.runner.job import run_job
-from ccfexp.runner.recommendation import COMMAND
+from ccfexp.frameworks.losses.bpr import BPR
+from ccfexp.frameworks.settings import TrainingSettings
+from ccfexp.recsys.command import COMMAND
+from ccfexp.recsys.experiment import prepared_data
+from ccfexp.report.collect import collect
+from ccfexp.reporters import REPORTERS
+from ccfexp.store.folder import WEIGHTS
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = [
@@ -42,15 +45,15 @@ def plan(runs_dir, *overrides, base=TINY):
 
 def load(tmp_path, data_dir, *overrides):
     job = plan(tmp_path, f"data_dir={data_dir}", *overrides, base=[])
-    return prepared_data(job.experiment)[0]
+    return prepared_data(job)[0]
 
 
 def run(runs_dir, *overrides, base=TINY):
-    return run_job(plan(runs_dir, *overrides, base=base))
+    return COMMAND.run(plan(runs_dir, *overrides, base=base))
 
 
 def weights(outcome):
-    return torch.load(outcome.folder.best_weights, weights_only=True)
+    return torch.load(outcome.folder / WEIGHTS, weights_only=True)
 
 
 def same_weights(one, other):
@@ -76,6 +79,10 @@ def documented_commands(page):
     text = (ROOT / "docs" / page).read_text().replace("\\\n", " ")
     lines = [line for line in text.splitlines() if line.startswith("python -m ccfexp")]
     return [(words[2], words[3:]) for words in (shlex.split(line, comments=True) for line in lines)]
+
+
+def collected(runs_dir):
+    return collect(runs_dir, REPORTERS)
 
 
 def results_in(runs_dir):
@@ -127,6 +134,7 @@ def training_data(*users, n_items, length=4):
     return TrainingData(log, Sizes(len(users), n_items), length)
 
 
-def attached(framework, data, loss="bpr", **training):
-    framework.attach(data, TrainingSettings(**training), LossSettings(name=loss), seed=0)
+def attached(framework, data, **training):
+    framework.loss = BPR()
+    framework.attach(data, TrainingSettings(**training), seed=0)
     return framework

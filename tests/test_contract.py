@@ -1,8 +1,8 @@
 import pytest
 
+from ccfexp.config.presets import options_of
 from ccfexp.contract import check_contract
 from ccfexp.errors import SettingError
-from ccfexp.runner.overrides import options_of
 from tests.helpers import ROOT, command, plan, run
 
 MODEL = ROOT / "examples" / "recency_model.py"
@@ -58,11 +58,13 @@ def test_an_edit_to_a_model_or_its_helper_is_a_new_run(tmp_path):
     assert run(tmp_path, *settings).reused
     folders = {first.folder}
     for file in (own, helper):
-        file.write_text(file.read_text() + "# edited\n")
+        file.write_text(file.read_text() + "# a comment\n")
+        assert plan(tmp_path, *settings).folder in folders
+        file.write_text(file.read_text() + "EDITED = True\n")
         folders.add(plan(tmp_path, *settings).folder)
     assert len(folders) == 3
     helper.write_text("SCALE = 200\n")
-    loaded = plan(tmp_path, *settings).experiment.model.cls
+    loaded = plan(tmp_path, *settings).components["model"].cls
     assert loaded.encode.__globals__["SCALE"] == 200
 
 

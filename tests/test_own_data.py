@@ -13,7 +13,7 @@ import pytrec_eval
 
 from ccfexp import api, recommend
 from ccfexp.errors import DataError, RunError, SettingError
-from ccfexp.runner.job import run_job
+from ccfexp.recsys.command import COMMAND
 from tests.helpers import ROOT, command, documented_commands, plan, random_table, run
 
 QUICK = {"trainer.max_epochs": 2, "trainer.enable_progress_bar": False}
@@ -158,7 +158,7 @@ def test_data_edited_after_planning_is_never_filed_under_the_old_identity(tmp_pa
     job = plan(tmp_path, "model=pop", base=["dataset=file", f"dataset.path={tmp_path}/log.csv"])
     random_table(seed=1).to_csv(tmp_path / "log.csv", index=False)
     with pytest.raises(DataError, match="changed after"):
-        run_job(job)
+        COMMAND.run(job)
 
 
 def test_a_run_recommends_after_its_own_model_is_edited(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from ccfexp import api
 from ccfexp.gating.finished import GatingRun
 from ccfexp.report.build import build_report
-from ccfexp.report.collect import collect
+from tests.helpers import collected
 
 FORMAT_1 = Path(__file__).parent / "stored_runs" / "format_1"
 LISTS = pd.read_csv(FORMAT_1 / "lists.csv", dtype={"user": str, "item": str})
@@ -43,6 +43,6 @@ def test_a_gating_run_still_scores_as_it_did():
 
 
 def test_both_enter_a_report():
-    titles = [table.title for table in build_report(collect(FORMAT_1)).tables]
+    titles = [table.title for table in build_report(collected(FORMAT_1)).tables]
     assert "gating on sim (simulated): results" in titles
     assert len([title for title in titles if title.endswith(": results")]) == 3

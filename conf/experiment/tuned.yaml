@@ -1,2 +1,2 @@
 # @package _global_
-# The defaults, with the presets in preset/tuned/ for the data sets that have them.
+# The defaults, with the presets in presets.csv for the data sets that have them.

@@ -1,1 +1,2 @@
 name: bpr
+_target_: ccfexp.frameworks.losses.bpr.BPR

@@ -1,1 +1,2 @@
 name: softmax
+_target_: ccfexp.frameworks.losses.softmax.Softmax

@@ -10,7 +10,7 @@ Choices (the first is the default)
   model       gru4rec, mf, ncr, sasrec, pop, custom (model._target_=file.py:Class)
   framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c,
               cause, ips, dcf, dice, macr, custom
-  loss        softmax, bpr
+  loss        softmax, bpr, custom (loss._target_=file.py:function)
   logger      local, wandb
   experiment  tuned, best (each model's best framework too), paper (the authors'
               training settings), untuned (no preset for the data set)
@@ -31,7 +31,7 @@ Other commands, each with --help: python -m ccfexp.report, .recommend, .audit, .
 .contract and .dashboard
 """
 
-from ccfexp.runner.recommendation import COMMAND
+from ccfexp.recsys.command import COMMAND
 
 if __name__ == "__main__":
     COMMAND.main(__doc__)

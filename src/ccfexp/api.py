@@ -12,17 +12,16 @@ from pyarrow import parquet
 
 from ccfexp.audit.analysis import Audit, run_audit
 from ccfexp.audit.settings import AuditSettings
-from ccfexp.data.tables.loading import TableSource
-from ccfexp.data.tables.typed import frame_to_arrow
+from ccfexp.config.composition import as_override
+from ccfexp.config.validation import check_fields, flatten
 from ccfexp.errors import SettingError
 from ccfexp.files import atomic_path
+from ccfexp.recsys.command import COMMAND
+from ccfexp.recsys.finished import Run
 from ccfexp.report.collect import collect
-from ccfexp.runner.finished import Run
-from ccfexp.runner.identity import flatten
-from ccfexp.runner.job import run_job
-from ccfexp.runner.overrides import as_override
-from ccfexp.runner.recommendation import COMMAND
-from ccfexp.runner.validation import check_fields
+from ccfexp.reporters import REPORTERS
+from ccfexp.tables.loading import TableSource
+from ccfexp.tables.typed import frame_to_arrow
 
 __all__ = ["Audit", "Run", "audit", "load_run", "recommend", "results", "run"]
 _log = logging.getLogger(__name__)
@@ -58,8 +57,7 @@ def run(
     values |= {"seed": seed, "runs_dir": runs_dir, **paths, **flatten(settings or {})}
     overrides = [as_override(key, value, key in COMMAND.groups) for key, value in values.items()]
     job = COMMAND.plan(COMMAND.compose(overrides))
-    method = (job.experiment.model, job.experiment.framework)
-    finished = Run(run_job(job).folder.path, method=method)
+    finished = Run(COMMAND.run(job).folder.path, components=job.components)
     for caveat in finished.caveats:
         _log.warning("%s", caveat)
     return finished
@@ -98,7 +96,7 @@ def audit(
 
 def results(runs_dir: str | Path = "runs") -> pd.DataFrame:
     """One row for each finished, failed or damaged run, with its settings and metrics."""
-    return collect(runs_dir).frame()
+    return collect(runs_dir, REPORTERS).frame()
 
 
 def _stored(table: TableSource, runs_dir: Path) -> Path:

@@ -1,6 +1,9 @@
-"""Types that carry a setting's valid range, for dataclass fields and constructor arguments."""
+"""Types that carry a setting's valid range, for dataclass fields and constructor arguments.
 
-from typing import Annotated, Any, TypeVar
+A built-in constructor whose annotations use only names from here is checked without being imported.
+"""
+
+from typing import Annotated, Any, Literal, TypeVar  # noqa: F401
 
 from pydantic import BeforeValidator, Field
 
@@ -13,6 +16,10 @@ Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
 UnitInterval = Annotated[float, Field(gt=0, le=1)]
+Width = Annotated[int, Field(ge=1, le=4096)]
+HistoryLength = Annotated[int, Field(ge=1, le=1000)]
+Few = Annotated[int, Field(ge=1, le=16)]
+Repeats = Annotated[int, Field(ge=1, le=100)]
 
 
 def _split(value: Any) -> Any:

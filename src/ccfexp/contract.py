@@ -18,6 +18,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ccfexp.cli.arguments import answer_help
+from ccfexp.cli.process import short_errors
+from ccfexp.config.presets import options_of
+from ccfexp.console import results, show_log
 from ccfexp.data.history import History
 from ccfexp.data.ids import numbered
 from ccfexp.data.sampling import torch_stream
@@ -25,13 +29,8 @@ from ccfexp.data.source import Source, Tables
 from ccfexp.errors import RunError
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.counterfactuals import add_noise
-from ccfexp.runner.arguments import answer_help
-from ccfexp.runner.console import results, show_log
-from ccfexp.runner.experiment import train_and_test
-from ccfexp.runner.job import Outcome, Workspace, run_job
-from ccfexp.runner.overrides import options_of
-from ccfexp.runner.process import short_errors
-from ccfexp.runner.recommendation import COMMAND
+from ccfexp.recsys.command import COMMAND
+from ccfexp.recsys.finished import Run
 from ccfexp.seeds import numpy_stream
 
 _USERS, _CLUSTERS, _CLUSTER_SIZE, _LIKES = 64, 4, 12, 10
@@ -65,36 +64,27 @@ def check_contract(*overrides: str) -> list[str]:
     """Train the pair that these settings name on planted data, and list the promises it breaks."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            trained, outcome = _train(Path(folder, "first"), overrides)
-            _, again = _train(Path(folder, "second"), [*overrides, "trainer.max_epochs=2"])
+            first = _train(Path(folder, "first"), overrides)
+            again = _train(Path(folder, "second"), [*overrides, "trainer.max_epochs=2"])
         except RunError as error:
             return [str(error)]
-        repeats = _measurements(again) == _measurements(outcome)[:2]
-    broken = list(_broken_promises(trained))
-    if not repeats:
-        broken.append("The same seed must give the same losses and validation metrics.")
-    if (hit := outcome.result["test"]["hit@5"]) < _LEARNED:
+        broken = list(_broken_promises(first.module))
+        if not _measurements(again).equals(_measurements(first)[:2]):
+            broken.append("The same seed must give the same losses and validation metrics.")
+    if (hit := first.result["test"]["hit@5"]) < _LEARNED:
         broken.append(f"It did not learn a planted pattern: Hit@5 is {hit:.2f}, under {_LEARNED}.")
     return broken
 
 
-def _measurements(outcome: Outcome) -> list[dict[str, float]]:
-    rows = outcome.folder.read_epochs()
-    return [{k: v for k, v in row.items() if not k.startswith("seconds/")} for row in rows]
+def _measurements(run: Run) -> pd.DataFrame:
+    return run.epochs().filter(regex="^(train|valid)/").sort_index(axis=1)
 
 
-def _train(runs_dir: Path, overrides: Sequence[str]) -> tuple[Framework, Outcome]:
+def _train(runs_dir: Path, overrides: Sequence[str]) -> Run:
     config = COMMAND.compose([*_SETTINGS, *overrides]) | {"runs_dir": str(runs_dir)}
     config["dataset"] = {"name": "planted", "_target_": "ccfexp.contract.Planted"}
-    job, modules = COMMAND.plan(config), []
-
-    def keeping_the_module(experiment: Any, workspace: Workspace) -> dict[str, Any]:
-        module, result = train_and_test(experiment, workspace)
-        modules.append(module.eval())
-        return result
-
-    outcome = run_job(replace(job, work=keeping_the_module))
-    return modules[0], outcome
+    job = COMMAND.plan(config)
+    return Run(COMMAND.run(job).folder.path, components=job.components)
 
 
 @torch.no_grad()

@@ -10,11 +10,11 @@ attribute   whose paradox metrics to show (gender)
 from dataclasses import dataclass
 from typing import Any
 
+from ccfexp.cli.arguments import parse_arguments
+from ccfexp.cli.process import short_errors
+from ccfexp.console import results
 from ccfexp.errors import RunError, SettingError
-from ccfexp.runner.arguments import parse_arguments
-from ccfexp.runner.console import results
-from ccfexp.runner.process import short_errors
-from ccfexp.runner.wandb_access import obstacle
+from ccfexp.store.wandb_access import obstacle
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Writing files so that a kill never leaves half of one, and noticing those that are damaged."""
 
+import json
 import os
 import platform
 import re
@@ -42,10 +43,14 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def is_intact(archive: Path) -> bool:
-    """For the files of torch and numpy, which are zip archives with a checksum for each member."""
+def is_intact(path: Path) -> bool:
+    """The files of torch and numpy are zip archives, with a checksum for each member."""
     try:
-        with zipfile.ZipFile(archive) as opened:
-            return bool(opened.namelist()) and opened.testzip() is None
-    except Exception:  # what a damaged archive raises depends on where it is damaged
+        if path.suffix == ".json":
+            return json.loads(path.read_bytes()) is not None
+        if path.suffix == ".parquet":
+            return len(content := path.read_bytes()) > 8 and content[:4] == content[-4:] == b"PAR1"
+        with zipfile.ZipFile(path) as archive:
+            return bool(archive.namelist()) and archive.testzip() is None
+    except Exception:  # what a damaged file raises depends on where it is damaged
         return False

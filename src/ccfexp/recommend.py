@@ -17,13 +17,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ccfexp.cli.arguments import parse_arguments
+from ccfexp.cli.process import short_errors
+from ccfexp.console import messages
 from ccfexp.constraints import Listed, PositiveInt
 from ccfexp.errors import DataError
-from ccfexp.exports import check_destination, write_parts
-from ccfexp.runner.arguments import parse_arguments
-from ccfexp.runner.console import messages
-from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.process import short_errors
+from ccfexp.tables.writing import check_destination, write_parts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +41,11 @@ class _Settings:
 def main() -> None:
     with short_errors():
         settings = parse_arguments(_Settings, __doc__)
-        from ccfexp.runner.finished import Run
+        from ccfexp.recsys.finished import Run
 
         run = Run(settings.run, settings.trust_code)
         sources = [v for v in run.result["config"]["dataset"].values() if isinstance(v, str)]
-        own_files = RunFolder(run.path).tables()
+        own_files = [run.path / name for name in run.result["files"]]
         out = check_destination(settings.out, settings.users_path, *sources, *own_files)
         users = settings.users
         if settings.users_path is not None:

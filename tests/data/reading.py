@@ -1,5 +1,5 @@
-from ccfexp.data.tables.logs import LogReader
-from ccfexp.data.tables.settings import Columns, Spelling
+from ccfexp.data.logs import LogReader
+from ccfexp.tables.settings import Columns, Spelling
 
 
 def reader(columns=None, **spelling):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ccfexp import api
 from ccfexp.caveats import caveats_among
 from ccfexp.errors import DataError
+from ccfexp.evaluation.metrics import accuracy
 from ccfexp.evaluation.settings import EvaluationSettings
 from ccfexp.evaluation.split import SplitEvaluation
 from tests.helpers import prepared, random_table, run
@@ -32,7 +33,7 @@ def signed(dataset, end=None):
 def full_hits(dataset, scorer, k=1):
     settings = EvaluationSettings(cutoffs=(k,))
     split = SplitEvaluation(dataset, dataset.test, settings, 4, 0, final=True)
-    return split.per_user(split.rank(scorer))[f"full/hit@{k}"]
+    return accuracy.measure(split, split.rank(scorer))[f"full/hit@{k}"]
 
 
 def oracle(dataset):

@@ -7,7 +7,8 @@ from scipy.stats import chisquare
 
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.sampling import PairSet, draw_distinct, torch_stream
-from ccfexp.frameworks.losses import LOSSES
+from ccfexp.frameworks.losses.bpr import BPR
+from ccfexp.frameworks.losses.softmax import Softmax
 from tests.helpers import events_of, training_data
 
 
@@ -63,6 +64,6 @@ def test_liked_items_never_count_as_negatives():
         negatives = batch.negatives.expand_as(usable)
         assert not usable[batch.users == 0].any()
         assert set(negatives[usable].tolist()) == {1, 3, 4}
-        for loss in LOSSES.values():
+        for loss in (Softmax(), BPR()):
             values = loss(torch.zeros(7), torch.zeros(usable.shape), batch.exclusions)
             assert ((values == 0) == (batch.users == 0)).all()

@@ -5,7 +5,7 @@ from scipy.special import expit
 from ccfexp.data.prepare import prepare
 from ccfexp.data.sources.simulator import Simulator
 from ccfexp.errors import SettingError
-from ccfexp.evaluation.catalogue import gini
+from ccfexp.evaluation.metrics.catalogue import gini
 
 
 def test_randomized_likes_follow_the_stated_truth():

@@ -6,9 +6,9 @@ import pytest
 from pyarrow import parquet
 
 from ccfexp.audit.settings import AuditSettings
-from ccfexp.data.tables.typed import frame_to_arrow
+from ccfexp.config.validation import check_fields
 from ccfexp.errors import DataError
-from ccfexp.runner.validation import check_fields
+from ccfexp.tables.typed import frame_to_arrow
 from tests.data.reading import reader, rows_of, saved
 
 NAMES = ["user", "item", "rating"]

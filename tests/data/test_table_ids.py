@@ -9,9 +9,9 @@ from pyarrow import parquet
 from ccfexp import api
 from ccfexp.audit.lists import read_ratings
 from ccfexp.data.sources.file import OwnFiles
-from ccfexp.data.tables.matching import require_matching_ids
-from ccfexp.data.tables.typed import frame_to_arrow
 from ccfexp.errors import DataError
+from ccfexp.tables.matching import require_matching_ids
+from ccfexp.tables.typed import frame_to_arrow
 from tests.data.reading import reader, rows_of, saved
 
 NUMBERS = [str(n) for n in range(100)]

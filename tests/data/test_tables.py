@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccfexp.caveats import caveats_among
-from ccfexp.data.tables import cells
 from ccfexp.errors import DataError
+from ccfexp.tables import cells
 from tests.data.reading import reader, rows_of, saved
 
 CLEAN = "user,item,rating,time\n007,a,4.5,2024-01-31\n7,b,2,2024-02-01\nNA,é,5,2023-12-31\n"

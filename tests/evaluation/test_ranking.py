@@ -1,4 +1,5 @@
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccfexp.errors import RunError
-from ccfexp.evaluation import catalogue
 from ccfexp.evaluation.evaluator import _top, standing
+from ccfexp.evaluation.metrics import accuracy, catalogue
 from ccfexp.evaluation.ranking import ranking_metrics
 from ccfexp.evaluation.settings import EvaluationSettings
 from ccfexp.evaluation.split import SplitEvaluation
@@ -77,14 +78,19 @@ def test_catalogue_metrics_by_hand():
     counts = catalogue.list_counts(np.array([[0, 1], [0, 2], [0, -1]]), 4)
     assert catalogue.coverage(counts) == 0.75
     assert catalogue.gini(counts) == pytest.approx(18 / (2 * 4 * 5))  # sum |a - b| / (2 n total)
-    assert catalogue.mean_popularity(counts, np.array([10, 5, 0, 99])) == 7
+    sizes = SimpleNamespace(sizes=SimpleNamespace(n_items=4), groups={})
+    split = SimpleNamespace(
+        settings=EvaluationSettings(), dataset=sizes, like_counts=np.array([10, 5, 0, 99])
+    )
+    rankings = SimpleNamespace(unseen_lists=np.array([[0, 1], [0, 2], [0, -1]]))
+    assert catalogue.measure(split, rankings)["popularity@10"] == 7
 
 
 def evaluate(dataset, table, batch_size=None):
     settings = EvaluationSettings(batch_size=batch_size)
     split = SplitEvaluation(dataset, dataset.test, settings, 10, 0, final=True)
     rankings = split.rank(lambda users, history, items: table[users[:, None], items])
-    return split.per_user(rankings), rankings
+    return accuracy.measure(split, rankings), rankings
 
 
 @pytest.mark.parametrize("split", ["last", "time"])

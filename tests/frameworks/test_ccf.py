@@ -9,7 +9,8 @@ from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import Noise
 from ccfexp.frameworks import counterfactuals
 from ccfexp.frameworks.ccf import ContinuousCCF, DiscreteCCF
-from ccfexp.frameworks.losses import bpr, softmax
+from ccfexp.frameworks.losses.bpr import BPR
+from ccfexp.frameworks.losses.softmax import Softmax
 from ccfexp.models import Recommender
 from tests.helpers import (
     attached,
@@ -27,8 +28,8 @@ VARIANTS = ["ccf_k1", "ccf_d1", "ccf_r1r", "ccf_r1n", "ccf_c"]
 def test_losses_by_hand():
     target, negatives = torch.tensor([2.0]), torch.tensor([[1.0, 3.0, 9.0]])
     exclusions = torch.tensor([[0, 0, EXCLUDED]])
-    assert softmax(target, negatives, exclusions) == pytest.approx(1.407606)  # ln(1 + 1/e + e)
-    assert bpr(target, negatives, exclusions) == pytest.approx((0.313262 + 1.313262) / 2)
+    assert Softmax()(target, negatives, exclusions) == pytest.approx(1.407606)  # ln(1 + 1/e + e)
+    assert BPR()(target, negatives, exclusions) == pytest.approx((0.313262 + 1.313262) / 2)
 
 
 class Summing(Recommender):

@@ -11,9 +11,7 @@ from ccfexp.gating.command import COMMAND
 from ccfexp.gating.finished import GatingRun
 from ccfexp.gating.sources.simulator import Simulator
 from ccfexp.report.build import build_report
-from ccfexp.report.collect import collect
-from ccfexp.runner.job import run_job
-from tests.helpers import ROOT, command, documented_commands, same_weights, weights
+from tests.helpers import ROOT, collected, command, documented_commands, same_weights, weights
 
 SMALL = ["dataset.users=12000", "dataset.randomized_share=0.3"]
 
@@ -26,7 +24,7 @@ def gate(runs_dir, *overrides, base=SMALL):
         *base,
         *overrides,
     ]
-    return run_job(COMMAND.plan(COMMAND.compose(settings)))
+    return COMMAND.run(COMMAND.plan(COMMAND.compose(settings)))
 
 
 def on_table(folder, table, *overrides):
@@ -94,7 +92,7 @@ def test_the_report_compares_objectives(runs):
     assert gate(runs, "objective=show_all").result["test"]["resource_use"] == 1
     logged = gate(runs, "objective=logged").result["test"]
     assert logged["truth/shown/always_taker"] > logged["truth/shown/complier"]
-    results = build_report(collect(runs)).tables[0].data.set_index(["method", "metric"])
+    results = build_report(collected(runs)).tables[0].data.set_index(["method", "metric"])
     assert results["change"]["logged", "ctr"] == pytest.approx(
         logged["ctr"] - results["mean"]["naive", "ctr"]
     )
@@ -116,12 +114,14 @@ def test_test_outcomes_never_reach_training(runs, tmp_path, monkeypatch):
 
 def test_an_own_table_gives_decisions_and_scores_new_users(tmp_path, table):
     outcome = on_table(tmp_path, table, "evaluation.budget=0.25")
-    decisions = pd.read_csv(outcome.folder.decisions, dtype={"user": str})
+    decisions = pd.read_csv(outcome.folder / "decisions.csv", dtype={"user": str})
     assert decisions.user.tolist() == table.id.tolist()
     assert decisions.decision.mean() == 0.25
     assert table.need[decisions.decision == 1].mean() > 0.75
     assert (decisions.complier_low <= decisions.complier_high).all()
-    assert json.loads(outcome.folder.encoder.read_text())["categories"] == {"plan": ["free", "pro"]}
+    assert json.loads((outcome.folder / "features.json").read_text())["categories"] == {
+        "plan": ["free", "pro"]
+    }
 
     run = GatingRun(outcome.folder.path)
     again = run.decide(table[["plan", "id", "need"]])

@@ -12,10 +12,10 @@ from ccfexp import api
 from ccfexp.evaluation.paradox import exposure_matrix, paradox_curve
 from ccfexp.evaluation.settings import ParadoxSettings
 from ccfexp.report.build import build_report
-from ccfexp.report.collect import collect
 from ccfexp.report.output import print_document, write_document
 from ccfexp.report.statistics import paired_p_value
 from tests.gating.test_runs import gate
+from tests.helpers import collected
 from tests.report.test_report import edit, results_of
 
 
@@ -43,7 +43,7 @@ def with_paradox_of_tastes(runs, labelling, difference=0.0):
 
     edit(runs, "mf-[om]*", measure)
     theirs, ours = np.array(sorted(excess))[:, 2].reshape(2, 3)
-    return build_report(collect(runs)), paired_p_value((ours - theirs)[:, None])
+    return build_report(collected(runs)), paired_p_value((ours - theirs)[:, None])
 
 
 def test_a_random_attribute_gets_no_star_though_the_seeds_agree(runs):
@@ -68,15 +68,15 @@ def test_only_a_real_excess_with_its_interval_gets_a_star(runs):
             del result["test"][f"{key}/gender"]
 
     edit(runs, "mf-original-*", forget)
-    document = build_report(collect(runs))
+    document = build_report(collected(runs))
     assert "*" not in cells_of(document, "null", "macr")["paradox_excess/gender"].detail
-    assert "mf original on sim (simulated): These runs hold no" in document.tables[1].caveats[0]
+    assert "mf original on sim (simulated): These runs hold no" in document.tables[1].caveats[-1]
 
 
 def test_caveats_stand_beside_the_tables_in_every_format(runs, tmp_path, capsys):
     edit(runs, "*", lambda result: result.update(caveats=["All times are equal."]))
     edit(runs, "mf-macr-*", lambda result: result["caveats"].append("Likes were dropped."))
-    document = build_report(collect(runs))
+    document = build_report(collected(runs))
     print_document(document, document.tables)
     write_document(replace(document, parts=document.tables), tmp_path / "out")
     printed = capsys.readouterr().out
@@ -156,8 +156,8 @@ def test_damage_before_an_intact_footer_is_flagged_too(runs):
 
 
 def test_a_cost_curve_that_is_cut_short_is_flagged(tmp_path):
-    path = gate(tmp_path, "objective=show_all").folder.cost_curve
+    path = gate(tmp_path, "objective=show_all").folder / "cost_curve.csv"
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
-    document = build_report(collect(tmp_path))
+    document = build_report(collected(tmp_path))
     assert str(path) in document.notes[0]
     assert [row[1] for row in document.tables[0].rows] == ["naive"]

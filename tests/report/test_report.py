@@ -9,11 +9,10 @@ import pytest
 
 from ccfexp.errors import DataError, SettingError
 from ccfexp.report.build import build_report
-from ccfexp.report.collect import collect
 from ccfexp.report.comparison import correlations
 from ccfexp.report.document import Document
 from ccfexp.report.output import write_document
-from tests.helpers import command, run
+from tests.helpers import collected, command, run
 from tests.wandb_files import offline_runs
 
 
@@ -25,14 +24,14 @@ def edit(runs, pattern, change):
 
 
 def results_of(runs):
-    document = build_report(collect(runs))
+    document = build_report(collected(runs))
     tables = [table for table in document.tables if table.name.endswith("_results")]
     return document, [table.data.set_index(["method", "metric"]) for table in tables]
 
 
 def test_the_command_writes_every_format(runs, tmp_path):
     done = command("logger=wandb", module="ccfexp.report", cwd=tmp_path)
-    out, frame = tmp_path / "report", collect(runs).frame()
+    out, frame = tmp_path / "report", collected(runs).frame()
     mean = f"{frame[frame['framework.name'] == 'original']['test/ndcg@10'].mean():.4f}"
     page = (out / "index.html").read_text()
     for text in (
@@ -119,7 +118,7 @@ def test_correlations_match_the_definition():
 
 def test_nothing_to_report_and_foreign_files_are_errors(tmp_path):
     with pytest.raises(DataError, match="no finished run"):
-        build_report(collect(tmp_path))
+        build_report(collected(tmp_path))
     (tmp_path / "report.tex").write_text("my paper")
     with pytest.raises(SettingError, match="not from an earlier report"):
         write_document(Document("A"), tmp_path)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from ccfexp.runner.overrides import CONF_DIR
-from ccfexp.runner.recommendation import COMMAND
+from ccfexp.config.presets import PRESETS
+from ccfexp.recsys.command import COMMAND
 from paper import page
 from paper.blocks import Results
 from paper.design import FULL
@@ -30,10 +30,7 @@ def test_the_pages_show_the_ledgers(study):
 
 
 def test_the_presets_are_the_choices(study):
-    folder = CONF_DIR / "preset"
-    files = [path for name in ("tuned", "best") for path in (folder / name).rglob("*.yaml")]
-    expected = presets({name: part.design for name, part in study.items()})
-    assert {path.relative_to(folder): path.read_text() for path in files} == expected
+    assert PRESETS.read_text() == presets({name: part.design for name, part in study.items()})
 
 
 def as_studied(row, dataset):

@@ -9,7 +9,7 @@ from ccfexp.report.statistics import paired_p_value
 from paper import design as design_module
 from paper.blocks import Results, with_derived
 from paper.contrasts import contrast
-from paper.design import FRAMEWORKS, FULL, Design, Protocol, Run
+from paper.design import FRAMEWORKS, FULL, Design, Protocol, StudyRun
 from paper.measure import group_means
 from paper.schedule import complete, forget_stale, missing
 from tests.helpers import TINY, results_in
@@ -79,7 +79,7 @@ def test_derived_paradox_figures():
 def test_a_contrast_by_hand(tmp_path):
     protocol = Protocol(decays={"mf": (1,)}, seeds={"mf": 2})
     results = Results.open("sim", protocol, tmp_path)
-    rows = [Run("sim", "mf", name) for name in ("original", "ccf_k1", "ccf_d1")]
+    rows = [StudyRun("sim", "mf", name) for name in ("original", "ccf_k1", "ccf_d1")]
     for row, by_seed in zip(rows, [(100, 100), (100, 120), (120, 140)], strict=True):
         for run, value in zip(row.seeded(2), by_seed, strict=True):
             results.ledger.add(run, _row(f"{value} {value + 500}"))
@@ -122,5 +122,5 @@ def test_a_failed_run_leaves_no_number(tmp_path):
     study = {"sim": Results.open("sim", protocol, tmp_path)}
     with pytest.raises(RunError, match="1 runs failed"):
         complete(study, tmp_path / "runs", jobs=1)
-    assert list(study["sim"].ledger.rows) == [Run("sim", "pop")]
+    assert list(study["sim"].ledger.rows) == [StudyRun("sim", "pop")]
     assert [run.model for run in missing(study)] == ["mf"]

@@ -22,9 +22,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ccfexp.audit.settings import AuditSettings
-from ccfexp.runner.arguments import parse_arguments
-from ccfexp.runner.console import results
-from ccfexp.runner.process import short_errors
+from ccfexp.cli.arguments import parse_arguments
+from ccfexp.cli.process import short_errors
+from ccfexp.console import results
 
 
 @dataclass(frozen=True, kw_only=True)

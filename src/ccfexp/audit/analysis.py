@@ -10,11 +10,11 @@ from ccfexp.audit.lists import Lists, read_ratings, read_recommendations
 from ccfexp.audit.settings import AuditSettings
 from ccfexp.audit.worst import worst_pairs
 from ccfexp.data.groups import group_users
-from ccfexp.data.tables.loading import TableSource
-from ccfexp.data.tables.logs import LogReader
+from ccfexp.data.logs import LogReader
 from ccfexp.errors import DataError, SettingError
-from ccfexp.evaluation import catalogue
+from ccfexp.evaluation.metrics import catalogue
 from ccfexp.evaluation.paradox import Recommenders, membership_matrix, paradox_curve, usable_length
+from ccfexp.tables.loading import TableSource
 
 _PAIR_COLUMNS = ["attribute", "pair", "kind", "item", "group", "recommend", "users"]
 

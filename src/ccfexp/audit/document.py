@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ccfexp.audit.analysis import Audit
+from ccfexp.console import PARADOX_HEADER, paradox_rows
 from ccfexp.report.document import Cell, Document, Figure, Table
-from ccfexp.runner.console import PARADOX_HEADER, paradox_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

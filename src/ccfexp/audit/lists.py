@@ -8,12 +8,12 @@ from scipy import sparse
 
 from ccfexp.data.cleaning import ordered_rows
 from ccfexp.data.ids import ordered_ids, positions_of
+from ccfexp.data.logs import LogReader
 from ccfexp.data.ragged import Ragged
-from ccfexp.data.tables.columns import Role
-from ccfexp.data.tables.loading import TableSource
-from ccfexp.data.tables.logs import LogReader
 from ccfexp.errors import DataError
 from ccfexp.evaluation.paradox import exposure_matrix
+from ccfexp.tables.columns import Role
+from ccfexp.tables.loading import TableSource
 
 _RANK = Role("rank", ("rank", "position", "pos"), required=False)
 _SCORE = Role("score", ("score", "prediction", "predicted", "est"), ("rating",), required=False)

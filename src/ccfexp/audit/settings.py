@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ccfexp.constraints import Count, Listed
-from ccfexp.data.tables.settings import ColumnName, Columns, Spelling
 from ccfexp.evaluation.settings import ListLength, ParadoxSettings
+from ccfexp.tables.settings import ColumnName, Columns, Spelling
 
 
 @dataclass(frozen=True, kw_only=True)

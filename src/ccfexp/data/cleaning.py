@@ -1,38 +1,16 @@
 """From a table of interactions to numbered rows in time order, with every dropped row counted."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from ccfexp.caveats import Caveat
+from ccfexp.data.dataset import Rows
 from ccfexp.data.ids import positions_of
 from ccfexp.data.source import Source
 from ccfexp.errors import DataError
 from ccfexp.seeds import derive_seed
 
 _RARE = 0.01  # of the likes
-
-
-@dataclass(frozen=True)
-class Rows:
-    users: np.ndarray
-    items: np.ndarray
-    liked: np.ndarray
-    times: np.ndarray
-    propensities: np.ndarray | None
-
-    def __len__(self) -> int:
-        return len(self.users)
-
-    def take(self, rows: np.ndarray) -> "Rows":
-        propensities = None if self.propensities is None else self.propensities[rows]
-        return Rows(
-            self.users[rows], self.items[rows], self.liked[rows], self.times[rows], propensities
-        )
-
-    def pair_keys(self) -> np.ndarray:
-        return (self.users.astype(np.int64) << 32) | self.items
 
 
 def drop_repeats(

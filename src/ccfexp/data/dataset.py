@@ -1,11 +1,14 @@
 """A prepared data set: numbered, ordered and split."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from ccfexp.data.ragged import Ragged, spans
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,26 @@ class Sizes:
     @property
     def table_rows(self) -> int:
         return self.n_users + self.n_items
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Numbered interactions, sorted by user and then by time, before they are split."""
+
+    users: np.ndarray
+    items: np.ndarray
+    liked: np.ndarray
+    times: np.ndarray
+    propensities: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(**{k: v[rows] for k, v in vars(self).items() if v is not None})
+
+    def pair_keys(self) -> np.ndarray:
+        return (self.users.astype(np.int64) << 32) | self.items
 
 
 @dataclass(frozen=True)
@@ -63,8 +86,8 @@ class Truth:
 
 @dataclass(frozen=True)
 class Dataset:
-    user_ids: pd.Index
-    item_ids: pd.Index
+    user_ids: "pd.Index"
+    item_ids: "pd.Index"
     log: Log  # everything, held-out rows included
     train_end: np.ndarray  # per user, the log row at which training stops
     valid: Holdout

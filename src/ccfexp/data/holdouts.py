@@ -7,13 +7,12 @@ import pandas as pd
 import torch
 
 from ccfexp.caveats import Caveat
-from ccfexp.data.candidates import sample_candidates
-from ccfexp.data.cleaning import Rows, hiding_rows
-from ccfexp.data.dataset import Holdout, Log, Sizes
+from ccfexp.data.cleaning import hiding_rows
+from ccfexp.data.dataset import Holdout, Log, Rows, Sizes
 from ccfexp.data.ragged import Ragged
-from ccfexp.data.sampling import PairSet, torch_stream
+from ccfexp.data.sampling import PairSet, sample_candidates, torch_stream
 from ccfexp.data.source import Source
-from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, split_observed
+from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, Request, splitter
 from ccfexp.errors import DataError
 from ccfexp.seeds import numpy_stream
 
@@ -47,12 +46,7 @@ class Holdouts:
         # An item that is liked twice within the period is one target.
         targets = self._by_user(rows, chosen[~pd.Index(rows.pair_keys()[chosen]).duplicated()])
         if not len(targets.values):
-            cause = (
-                f"no user has enough likes beyond dataset.train_likes={self._source.train_likes}"
-                if self._source.split == "last"
-                else "its period holds no like by a user with a training like"
-            )
-            raise DataError(f"The {_PERIOD_NAMES[period]} split is empty: {cause}.")
+            raise DataError(f"The {_PERIOD_NAMES[period]} split is empty: {assignment.why_empty}.")
         # Later likes stay eligible, or the test rows would shape validation.
         known = rows.take(rows.liked & (assignment.periods <= period))
         negatives = self._sampled(targets, [known], period)
@@ -62,7 +56,7 @@ class Holdouts:
         """Each user's end of training, and the two splits."""
         if self._source.randomized_valid_share:
             raise DataError("dataset.randomized_valid_share needs randomized rows; there are none.")
-        parts = split_observed(self._rows, (VALID, TEST), self._source, has_times, self._notes)
+        parts = self._split((VALID, TEST), has_times)
         train_end = self.end_of(parts.periods == TRAIN)
         return train_end, self.observed(parts, VALID), self.observed(parts, TEST)
 
@@ -80,11 +74,16 @@ class Holdouts:
             self._notes.append(f"Dropped {logged.sum():,} randomized rows that are in the log too.")
             shown = shown.take(~logged)
         if (validates := self._validating(shown)) is None:
-            parts = split_observed(self._rows, (VALID,), self._source, has_times, self._notes)
+            parts = self._split((VALID,), has_times)
             train_end, valid = self.end_of(parts.periods == TRAIN), self.observed(parts, VALID)
             return train_end, valid, self._randomized(shown, TEST)
         valid = self._randomized(shown.take(validates), VALID)
         return valid.history_end, valid, self._randomized(shown.take(~validates), TEST)
+
+    def _split(self, held_out: tuple[int, ...], has_times: bool) -> Assignment:
+        assign, names = splitter(self._source.split)
+        request = Request(held_out, has_times, self._data_seed, self._notes)
+        return assign(self._rows, request, **{name: getattr(self._source, name) for name in names})
 
     def _validating(self, shown: Rows) -> np.ndarray | None:
         """Which randomized rows validate. Logged ones reward the bias that a framework removes."""

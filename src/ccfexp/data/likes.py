@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.data.source import Source
-from ccfexp.data.tables.table import label_key
 from ccfexp.errors import DataError
+from ccfexp.tables.labels import label_key
 
 STAR_THRESHOLD = 4.0
 _MOST_SHOWN = 12

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.caveats import Caveat
-from ccfexp.data.cleaning import Rows, drop_rare, drop_repeats, ordered_rows
-from ccfexp.data.dataset import Dataset, Sizes, Truth
+from ccfexp.data.cleaning import drop_rare, drop_repeats, ordered_rows
+from ccfexp.data.dataset import Dataset, Rows, Sizes, Truth
 from ccfexp.data.groups import group_users
 from ccfexp.data.holdouts import Holdouts
 from ccfexp.data.ids import ordered_ids

@@ -2,11 +2,15 @@
 
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ccfexp.data.dataset import Sizes
+from ccfexp.data.ragged import Ragged
 from ccfexp.seeds import derive_seed
+
+_USERS_AT_ONCE = 2048
 
 
 def torch_stream(
@@ -89,3 +93,16 @@ class PairSet:
         counts = torch.bincount(items, minlength=self.sizes.n_items)
         owners = (self._keys // self.sizes.n_items)[items.argsort(stable=True)]
         return owners, counts, counts.cumsum(0) - counts
+
+
+def sample_candidates(
+    users: np.ndarray, likes: PairSet, count: int, generator: torch.Generator
+) -> Ragged:
+    """`count` distinct items outside `likes` for each of `users`, or all if there are fewer."""
+    lengths = np.zeros(likes.sizes.n_users, np.int64)
+    items = []
+    for chunk in torch.as_tensor(users).split(_USERS_AT_ONCE):
+        draws = draw_distinct(likes.n_absent(chunk), count, generator)
+        lengths[chunk.numpy()] = (draws >= 0).sum(1).numpy()
+        items.append(likes.nth_absent(chunk, draws)[draws >= 0].int())
+    return Ragged(np.concatenate([[0], np.cumsum(lengths)]), torch.cat(items).numpy())

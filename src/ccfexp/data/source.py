@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from pydantic import Field
 
 from ccfexp.constraints import Count, Listed, OpenShare, PositiveInt, Share
+from ccfexp.data.splits import SPLITS, splitter
 from ccfexp.errors import SettingError
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Source(ABC):
     repeats: Literal["first", "keep"] = "first"
     min_user_rows: PositiveInt = 1
     min_item_rows: PositiveInt = 1
-    split: Literal["last", "time"] = "last"
+    split: str = "last"
     train_likes: Count = 5
     valid_share: OpenShare = 0.1
     test_share: OpenShare = 0.1
@@ -54,8 +55,12 @@ class Source(ABC):
     )
 
     def __post_init__(self) -> None:
-        unused = {"last": ("valid_share", "test_share"), "time": ("train_likes",)}[self.split]
-        for name in unused:
+        if self.split not in SPLITS:
+            raise SettingError(
+                f"Unknown dataset.split '{self.split}'. Choices: {', '.join(SPLITS)}."
+            )
+        of_others = {name for split in SPLITS for name in splitter(split)[1]}
+        for name in sorted(of_others - set(splitter(self.split)[1])):
             if getattr(self, name) != getattr(Source, name):
                 raise SettingError(f"dataset.{name} has no effect with dataset.split={self.split}.")
         if self.valid_share + self.test_share >= 1:

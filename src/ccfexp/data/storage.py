@@ -1,16 +1,28 @@
 """Prepared data on disk: plain arrays and JSON, never pickles."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from ccfexp.caveats import Caveat, caveats_among
 from ccfexp.data.dataset import Dataset, Holdout, Log, Truth
 from ccfexp.data.ragged import Ragged
-from ccfexp.files import atomic_path
+from ccfexp.files import atomic_path, clear_leftovers, is_intact
+
+
+def cached_dataset(path: Path, make: Callable[[], Dataset]) -> Dataset:
+    """Made at most once, however many processes ask; and again if the file is damaged."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    clear_leftovers(path.parent)
+    with FileLock(path.with_suffix(".lock")):
+        if not is_intact(path):
+            save_dataset(make(), path)
+    return load_dataset(path)
 
 
 def save_dataset(dataset: Dataset, path: Path) -> None:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from pytorch_lightning import Callback, LightningModule, Trainer
 
-from ccfexp.evaluation.evaluator import Rankings
+from ccfexp.evaluation.metrics import families
 from ccfexp.evaluation.paradox import ParadoxCurve
+from ccfexp.evaluation.ranking import Rankings
 from ccfexp.evaluation.split import SplitEvaluation
 
 
-class _MetricsCallback(Callback):
+class _Measuring(Callback):
     def measure(self, split: SplitEvaluation, rankings: Rankings) -> dict[str, float]:
         raise NotImplementedError
 
@@ -23,24 +24,26 @@ class _MetricsCallback(Callback):
         pl_module: LightningModule,
         outputs: Any,
         batch: Any,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        *more: Any,
+        **named: Any,
     ) -> None:
         outputs["metrics"].update(self.measure(batch, outputs["rankings"]))
 
     on_test_batch_end = on_validation_batch_end
 
 
-class RankingCallback(_MetricsCallback):
+class MetricsCallback(_Measuring):
+    """Every family in `evaluation.metrics`."""
+
     per_user: dict[str, np.ndarray]  # of the latest pass
 
     def measure(self, split: SplitEvaluation, rankings: Rankings) -> dict[str, float]:
-        self.per_user = split.per_user(rankings)
-        means = {name: float(values.mean()) for name, values in self.per_user.items()}
-        return means | split.spread(rankings)
+        found = {k: v for family in families() for k, v in family.measure(split, rankings).items()}
+        self.per_user = {key: values for key, values in found.items() if np.ndim(values)}
+        return {key: float(np.mean(values)) for key, values in found.items()}
 
 
-class ParadoxCallback(_MetricsCallback):
+class ParadoxCallback(_Measuring):
     curve: ParadoxCurve  # of the latest pass
 
     def measure(self, split: SplitEvaluation, rankings: Rankings) -> dict[str, float]:

@@ -1,7 +1,6 @@
 """The one evaluator: it turns any scorer into ranks and lists, a few users at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,21 +10,13 @@ from ccfexp.data.dataset import Holdout, Log
 from ccfexp.data.history import History, Timeline
 from ccfexp.data.ragged import spans
 from ccfexp.errors import RunError
-from ccfexp.evaluation.ranking import Standing
+from ccfexp.evaluation.ranking import Rankings, Standing
 
 # (users [rows], their histories, items [rows, n] or [1, n]) -> scores [rows, n]
 Scorer = Callable[[Tensor, History, Tensor], Tensor]
 _SCORES_AT_ONCE = 4_000_000
 _MOST_USERS_AT_ONCE = 2048
 _GROUP, _WORTH_GROUPING = 16, 8
-
-
-@dataclass(frozen=True)
-class Rankings:
-    sampled: Standing
-    full: Standing
-    unseen_lists: np.ndarray  # [users, k], the best items not yet interacted with; -1 pads
-    open_lists: np.ndarray  # [users, K] with nothing hidden, for the paradox metrics
 
 
 class Evaluator:

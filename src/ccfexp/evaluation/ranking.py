@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+RANKING_METRICS = ("ndcg", "hit", "recall", "mrr")
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -18,6 +20,14 @@ class Standing:
     def concatenate(parts: Sequence["Standing"]) -> "Standing":
         columns = zip(*((part.users, part.above, part.tied) for part in parts), strict=True)
         return Standing(*(np.concatenate(column) for column in columns))
+
+
+@dataclass(frozen=True)
+class Rankings:
+    sampled: Standing
+    full: Standing
+    unseen_lists: np.ndarray  # [users, k], the best items not yet interacted with; -1 pads
+    open_lists: np.ndarray  # [users, K] with nothing hidden, for the paradox metrics
 
 
 def ranking_metrics(standing: Standing, cutoffs: Sequence[int]) -> dict[str, np.ndarray]:

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from ccfexp.constraints import PositiveInt
+from ccfexp.evaluation.ranking import RANKING_METRICS
 
 ListLength = Annotated[int, Field(ge=1, le=1000)]
-RANKING_METRICS = ("ndcg", "hit", "recall", "mrr")
 
 
 @dataclass(frozen=True, kw_only=True)

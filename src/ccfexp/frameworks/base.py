@@ -1,7 +1,7 @@
 """The Original framework, which every other one extends."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,10 @@ from ccfexp.data.loader import Loader
 from ccfexp.data.sampling import torch_stream
 from ccfexp.evaluation.evaluator import Scorer
 from ccfexp.evaluation.split import SplitEvaluation
-from ccfexp.frameworks.losses import LOSSES
-from ccfexp.frameworks.settings import LossSettings, TrainingSettings
+from ccfexp.frameworks.losses import Loss
+from ccfexp.frameworks.settings import TrainingSettings
 from ccfexp.models.base import Recommender
-from ccfexp.models.layers import Table
+from ccfexp.models.layers import Embedding
 from ccfexp.seeds import derive_seed
 
 
@@ -31,6 +31,8 @@ class Framework(LightningModule):
     """
 
     data: TrainingData
+    loss: Loss
+    passes = 1  # how many times a step encodes its batch, for the estimate of its memory
     generator: torch.Generator  # the framework's own draws, which leave batches and dropout alone
     strata: Tensor | None = None  # a label for each training row, if batches should not mix them
 
@@ -109,14 +111,12 @@ class Framework(LightningModule):
         self,
         data: TrainingData,
         training: TrainingSettings,
-        loss: LossSettings,
         seed: int,
         original: Recommender | None = None,
     ) -> None:
         """Called by the runner, with the module already on the data's device."""
         self.data = data
         self._settings = training
-        self.loss = LOSSES[loss.name]
         self._seed = seed
         self._batch_size = training.rows_per_batch(len(data), data.sizes.table_rows)
         if training.init_std is not None:
@@ -143,8 +143,10 @@ class Framework(LightningModule):
         )
 
     def train_dataloader(self) -> Loader:
-        steps = -(-len(self.data) // self._batch_size)
-        return Loader(steps, lambda: self.epoch_batches(self.current_epoch))
+        def epoch() -> Iterator[Batch]:  # Lightning starts a loader before it restores the epoch
+            yield from self.epoch_batches(self.current_epoch)
+
+        return Loader(-(-len(self.data) // self._batch_size), epoch)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self.objective(batch)
@@ -163,27 +165,25 @@ class Framework(LightningModule):
     ) -> Any:
         return batch
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def configure_optimizers(self) -> Any:
+        return self.make_optimizer(self.named_parameters())
+
+    def make_optimizer(self, named: Iterable[tuple[str, nn.Parameter]]) -> torch.optim.Optimizer:
+        """One with the run's `training.*` settings, for any part of the parameters."""
         settings = self._settings
-        named = list(self.named_parameters())
-        decays = [parameter.dim() > 1 and "bias" not in name for name, parameter in named]
-        groups = [
-            {
-                "params": [
-                    p for (_, p), flag in zip(named, decays, strict=True) if flag == decayed
-                ],
-                "weight_decay": settings.weight_decay * decayed,
-            }
-            for decayed in (True, False)
-        ]
+        decayed: list[nn.Parameter] = []
+        plain: list[nn.Parameter] = []
+        for name, parameter in named:
+            (decayed if parameter.dim() > 1 and "bias" not in name else plain).append(parameter)
+        groups: Any = [{"params": decayed}, {"params": plain, "weight_decay": 0}]
         optimizer = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
-        return optimizer(groups, lr=settings.lr, fused=True)
+        return optimizer(groups, settings.lr, weight_decay=settings.weight_decay, fused=True)
 
 
 @torch.no_grad()
 def _redraw(module: nn.Module, std: float, seed: int) -> None:
     for name, part in module.named_modules():
-        if isinstance(part, nn.Linear) or (isinstance(part, Table) and part.std):
+        if isinstance(part, nn.Linear) or (isinstance(part, Embedding) and part.std):
             generator = torch_stream(seed, "redraw", name, device=part.weight.device)
             for parameter in part.parameters():
                 parameter.normal_(0, std, generator=generator)

@@ -1,13 +1,12 @@
 """Causal collaborative filtering (Xu et al. 2023): a score should survive counterfactuals."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import torch
-from pydantic import Field
 from torch import Tensor
 
-from ccfexp.constraints import Count, Positive, PositiveInt, Weight
+from ccfexp.constraints import Count, Positive, PositiveInt, Repeats, Weight
 from ccfexp.data.batches import Batch
 from ccfexp.data.history import History
 from ccfexp.frameworks import counterfactuals
@@ -15,7 +14,7 @@ from ccfexp.frameworks.base import Framework
 from ccfexp.models.base import Recommender
 
 RIVALS = 100  # sampled items that a target must rank well among for a counterfactual to be kept
-Repeats = Annotated[int, Field(ge=1, le=100)]
+Rescore = Callable[[History], tuple[Any, Tensor]]  # the state and the scores under a counterfactual
 
 
 class _CCF(Framework):
@@ -26,6 +25,7 @@ class _CCF(Framework):
         self.omega = omega
         self.epsilon = epsilon
         self.n = n
+        self.passes = 1 + n
 
     def objective(self, batch: Batch) -> Tensor:
         if not self.omega or self.current_epoch < self.warmup_epochs:
@@ -38,28 +38,20 @@ class _CCF(Framework):
         loss = self.ranking_loss(self.score, state, batch).mean() + self.regulariser(state, batch)
         move_on = _bookmark_randomness(self.device)
 
-        def encode(edited: History) -> Any:
+        def rescore(edited: History) -> tuple[Any, Tensor]:
             rewind()  # the same dropout masks as the real pass, or the term would measure noise
-            return self.model.encode_counterfactual(batch.users, edited, batch.history, state)
-
-        def score(of_state: Any) -> Tensor:
+            moved = self.model.encode_counterfactual(batch.users, edited, batch.history, state)
             move_on()
-            return self.model.score(of_state, items)
+            return moved, self.model.score(moved, items)
 
-        hinge = (self.deviation(batch, items, score(state), encode, score) - self.epsilon).relu()
+        real = self.model.score(state, items)
+        hinge = (self.deviation(batch, items, real, rescore) - self.epsilon).relu()
         move_on()
         self.track("hinge_active", (hinge > 0).any(1).float().mean())
         self.track("constraint", constraint := hinge.sum(1).mean())
         return loss + self.omega * constraint
 
-    def deviation(
-        self,
-        batch: Batch,
-        items: Tensor,
-        real: Tensor,
-        encode: Callable[[History], Any],
-        score: Callable[[Any], Tensor],
-    ) -> Tensor:
+    def deviation(self, batch: Batch, items: Tensor, real: Tensor, rescore: Rescore) -> Tensor:
         """[rows, 2]: how far the counterfactuals move the `real` scores of `items`."""
         raise NotImplementedError
 
@@ -106,19 +98,11 @@ class DiscreteCCF(_CCF):
             table = self._selector[0].item_table.weight
             self._neighbours = counterfactuals.nearest_neighbours(table)
 
-    def deviation(
-        self,
-        batch: Batch,
-        items: Tensor,
-        real: Tensor,
-        encode: Callable[[History], Any],
-        score: Callable[[Any], Tensor],
-    ) -> Tensor:
+    def deviation(self, batch: Batch, items: Tensor, real: Tensor, rescore: Rescore) -> Tensor:
         total = torch.zeros_like(real)
         for _ in range(self.n):
             edited, exists = self.edit(batch.history, items)
-            state = encode(edited)
-            scores = score(state)
+            state, scores = rescore(edited)
             kept = exists[:, None] & self._selects(batch, edited, items, state, scores)
             self.track("kept", kept[:, 0].sum() / exists.sum().clamp(min=1))
             total = total + (scores - real).abs() * kept
@@ -169,20 +153,13 @@ class ContinuousCCF(_CCF):
         super().__init__(model, omega, epsilon, n)
         self.radius = radius
 
-    def deviation(
-        self,
-        batch: Batch,
-        items: Tensor,
-        real: Tensor,
-        encode: Callable[[History], Any],
-        score: Callable[[Any], Tensor],
-    ) -> Tensor:
+    def deviation(self, batch: Batch, items: Tensor, real: Tensor, rescore: Rescore) -> Tensor:
         total = torch.zeros_like(real)
         for _ in range(self.n):
             noisy = counterfactuals.add_noise(
                 batch.history, self.radius, self.model.width, self.generator
             )
-            total = total + (score(encode(noisy)) - real).abs()
+            total = total + (rescore(noisy)[1] - real).abs()
         return total / self.n
 
 

@@ -1,4 +1,4 @@
-"""The `training.*` and `loss` settings, which all frameworks share."""
+"""The `training.*` settings, which all frameworks share."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -9,11 +9,6 @@ from ccfexp.constraints import Positive, PositiveInt, Weight
 
 _LEAST_BATCH, _USUAL_MOST_BATCH = 64, 1024
 _TABLE_ROWS_PER_BATCH_ROW = 32
-
-
-@dataclass(frozen=True, kw_only=True)
-class LossSettings:
-    name: Literal["softmax", "bpr"] = "softmax"
 
 
 @dataclass(frozen=True, kw_only=True)

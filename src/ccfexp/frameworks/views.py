@@ -7,21 +7,21 @@ from torch import nn
 from torch.func import functional_call
 
 from ccfexp.models.base import Recommender
-from ccfexp.models.layers import Table
+from ccfexp.models.layers import Embedding
 
 
 class View(nn.Module):
     """Owns a twin of each of the model's tables of the given kinds, and shares everything else."""
 
-    def __init__(self, model: Recommender, kinds: tuple[type[Table], ...], copy: bool) -> None:
+    def __init__(self, model: Recommender, kinds: tuple[type[Embedding], ...], copy: bool) -> None:
         super().__init__()
         self._model = (model,)  # in a tuple, so that its parameters are not registered twice
         self._names = [name for name, part in model.named_modules() if isinstance(part, kinds)]
         self.twins = nn.ModuleDict()
         for name in self._names:
             table = model.get_submodule(name)
-            assert isinstance(table, Table)
-            twin = self.twins[_key(name)] = Table(*table.weight.shape, std=table.std)  # type: ignore[misc]
+            assert isinstance(table, Embedding)
+            twin = self.twins[_key(name)] = Embedding(*table.weight.shape, std=table.std)  # type: ignore[misc]
             if copy:
                 twin.load_state_dict(table.state_dict())
 

@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from ccfexp.runner.command import Command
-from ccfexp.runner.console import print_table
-from ccfexp.runner.job import Job
+from ccfexp.cli.command import Command
+from ccfexp.console import print_table
+from ccfexp.gating.planning import OBJECTIVE, plan
+from ccfexp.store.job import Job
+from ccfexp.store.running import Workspace
 
 
-def _plan(config: dict[str, Any]) -> Job:
-    from ccfexp.gating.plan import plan
+def _work(job: Job[Any], workspace: Workspace) -> dict[str, Any]:
+    from ccfexp.gating.experiment import train_and_test  # takes seconds, so only when it must
 
-    return plan(config)
+    return train_and_test(job, workspace)
 
 
 def _print_summary(label: str, result: dict[str, Any]) -> None:
@@ -25,4 +27,4 @@ def _print_summary(label: str, result: dict[str, Any]) -> None:
 
 _GROUPS = {name: name for name in ("logger", "launcher", "search")}
 _GROUPS |= {name: f"gating/{name}" for name in ("dataset", "objective")}
-COMMAND = Command("gating", _GROUPS, "objective", _plan, _print_summary)
+COMMAND = Command("gating", _GROUPS, OBJECTIVE, plan, _work, _print_summary)

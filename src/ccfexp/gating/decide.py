@@ -12,12 +12,12 @@ encoding, decimal
 
 from dataclasses import dataclass
 
+from ccfexp.cli.arguments import parse_arguments
+from ccfexp.cli.process import short_errors
+from ccfexp.console import messages
 from ccfexp.constraints import UnitInterval
-from ccfexp.data.tables.settings import Spelling
-from ccfexp.exports import check_destination, write_parts
-from ccfexp.runner.arguments import parse_arguments
-from ccfexp.runner.console import messages
-from ccfexp.runner.process import short_errors
+from ccfexp.tables.settings import Spelling
+from ccfexp.tables.writing import check_destination, write_parts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,8 @@ def main() -> None:
 
         run = GatingRun(settings.run, settings.trust_code)
         log = run.result["config"]["dataset"].get("path")
-        out = check_destination(settings.out, settings.users, log, *run.folder.tables())
+        own_files = [run.folder / name for name in run.result["files"]]
+        out = check_destination(settings.out, settings.users, log, *own_files)
         decisions = run.decide(settings.users, settings.budget, settings)
         write_parts([decisions], out, settings.spreadsheet)
         if out:

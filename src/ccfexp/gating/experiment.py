@@ -12,7 +12,6 @@ from torch import Tensor
 
 from ccfexp.caveats import caveats_among
 from ccfexp.errors import DataError
-from ccfexp.exports import write_parts
 from ccfexp.files import atomic_path, write_text
 from ccfexp.gating import evaluation
 from ccfexp.gating.estimates import Estimates
@@ -20,16 +19,19 @@ from ccfexp.gating.evaluation import Trial
 from ccfexp.gating.finished import GatingRun
 from ccfexp.gating.gate import Gate, utility_loss
 from ccfexp.gating.log import TRAIN, VALID, Outcomes
-from ccfexp.gating.plan import GatingExperiment
+from ccfexp.gating.planning import COST_CURVE, DECISIONS, ENCODER, NAIVE
 from ccfexp.gating.policy import decision_table, spent_by_turn
 from ccfexp.gating.preparation import OVERLAP, Prepared, check_overlap, prepare
-from ccfexp.report.gating import cost_figure
+from ccfexp.gating.report import cost_figure
+from ccfexp.gating.settings import GatingSettings
 from ccfexp.report.output import save_figure
-from ccfexp.runner.averaging import WeightAverage
-from ccfexp.runner.fit import Fitting, torch_scope
-from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.job import Workspace, run_job
 from ccfexp.seeds import numpy_stream
+from ccfexp.store.folder import RunFolder
+from ccfexp.store.job import Job
+from ccfexp.store.running import Workspace, run_job
+from ccfexp.tables.writing import write_parts
+from ccfexp.training.averaging import WeightAverage
+from ccfexp.training.fit import Fitting, torch_scope
 
 _log = logging.getLogger(__name__)
 
@@ -48,19 +50,20 @@ class _Part:
         return Trial.weighted(self.outcomes, propensity)
 
 
-def train_and_test(experiment: GatingExperiment, workspace: Workspace) -> dict[str, Any]:
-    settings, folder = experiment.settings, workspace.folder
-    naive_job = experiment.naive_job()
+def train_and_test(job: Job[GatingSettings], workspace: Workspace) -> dict[str, Any]:
+    settings, folder, objective = job.settings, workspace.folder, job.components["objective"]
     workspace.stage = "the naive run that gains are measured against"
-    naive = GatingRun(run_job(naive_job).folder.path).gate if naive_job else None
+    naive = None
+    if objective.cls is not NAIVE.cls:
+        naive = GatingRun(run_job(job.with_component(NAIVE), train_and_test).folder.path).gate
 
     workspace.stage = "data preparation"
     started = time.perf_counter()
-    data = prepare(experiment)
+    data = prepare(job)
     data_seconds, notes = time.perf_counter() - started, data.log.notes
     with torch_scope(settings):
         fitting = Fitting(workspace, settings, [WeightAverage()], "fit", settings.training.patience)
-        gate = Gate(data.encoder.width, experiment.objective.build(settings)).to(fitting.device)
+        gate = Gate(data.encoder.width, objective.build(settings)).to(fitting.device)
         workspace.stage = "estimation"
         features = torch.as_tensor(data.features, device=fitting.device)
         probabilities = _estimate(gate, naive, features, data, settings.seed)
@@ -77,7 +80,9 @@ def train_and_test(experiment: GatingExperiment, workspace: Workspace) -> dict[s
         budget = data.budget if gate.objective.keeps_budget else 1.0
         _train(fitting, gate, train, valid, data.ignorable, budget)
         baseline = (naive or gate).to(fitting.device)
-        metrics = fitting.test(gate, lambda: _test(gate, baseline, test, budget, folder))
+        metrics = fitting.test(
+            gate, lambda: _test(gate, baseline, test, budget, folder, objective.name)
+        )
         summary = fitting.summary(data_seconds)
 
         workspace.stage = "deciding"
@@ -85,8 +90,8 @@ def train_and_test(experiment: GatingExperiment, workspace: Workspace) -> dict[s
         scores = gate.to(fitting.device).scores(features, estimates)
     shown = spent_by_turn(scores, data.log.outcomes.cost) <= budget
     decisions = decision_table(data.log.ids, scores, shown, estimates, settings.payoffs)
-    write_parts([decisions], folder.decisions, spreadsheet=False)
-    write_text(folder.encoder, json.dumps(asdict(data.encoder)))
+    write_parts([decisions], folder / DECISIONS, spreadsheet=False)
+    write_text(folder / ENCODER, json.dumps(asdict(data.encoder)))
     if crossed := int(decisions["crossed"].sum()):
         notes.append(
             f"For {crossed:,} users the estimated bounds crossed, so theirs use p1 and p0 alone."
@@ -149,7 +154,7 @@ def _train(
 
 
 def _test(
-    gate: Gate, naive: Gate, test: _Part, budget: float, folder: RunFolder
+    gate: Gate, naive: Gate, test: _Part, budget: float, folder: RunFolder, name: str
 ) -> dict[str, float]:
     settings, outcomes = gate.objective.settings, test.outcomes
     scores, baseline = (one.scores(test.features, test.estimates) for one in (gate, naive))
@@ -163,12 +168,11 @@ def _test(
     if outcomes.types is not None:
         metrics |= evaluation.against_truth(outcomes, scores, budget, baseline, settings.payoffs)
 
-    name = settings.objective["name"]
     curves = {
         "naive": evaluation.cost_curve(trial, baseline),
         name: evaluation.cost_curve(trial, scores),
     }
-    with atomic_path(folder.cost_curve) as scratch:
+    with atomic_path(folder / COST_CURVE) as scratch:
         curves[name].to_csv(scratch, index=False)
     save_figure(cost_figure("clicks_against_cost", "", curves, budget), folder.path)
     return metrics

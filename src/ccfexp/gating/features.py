@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ccfexp.data.tables.table import Table, label_key
 from ccfexp.errors import DataError
 from ccfexp.limits import require_memory
+from ccfexp.tables.labels import label_key
+from ccfexp.tables.table import InputTable
 
 _MOST_CATEGORIES = 30  # rarer ones look like a missing value
 _TELLING_USERS = 20
 
 
 def read_features(
-    table: Table, names: Sequence[str], numeric: Collection[str] | None = None
+    table: InputTable, names: Sequence[str], numeric: Collection[str] | None = None
 ) -> pd.DataFrame:
     """`numeric` fixes which features are numbers; None judges by the values."""
     roles = {position: role for role, position in table.positions.items()}

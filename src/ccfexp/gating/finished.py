@@ -9,22 +9,21 @@ from typing import Any
 import pandas as pd
 import torch
 
-from ccfexp.data.tables.columns import Role
-from ccfexp.data.tables.loading import TableSource
-from ccfexp.data.tables.settings import Spelling
-from ccfexp.data.tables.table import Table
+from ccfexp.config.components import require_trust, resolve
+from ccfexp.config.validation import check_fields
 from ccfexp.errors import SettingError
 from ccfexp.gating.estimates import Estimates
 from ccfexp.gating.features import Encoder, read_features
 from ccfexp.gating.gate import Gate
-from ccfexp.gating.objectives import Naive
-from ccfexp.gating.plan import KIND
+from ccfexp.gating.planning import ENCODER, KIND, OBJECTIVE
 from ccfexp.gating.policy import decision_table, spent_by_turn
 from ccfexp.gating.settings import GatingSettings
 from ccfexp.gating.sources.file import COST, ID, read_cost, read_ids
-from ccfexp.runner.components import require_trust, resolve_component
-from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.validation import check_fields
+from ccfexp.store.folder import WEIGHTS, RunFolder
+from ccfexp.tables.columns import Role
+from ccfexp.tables.loading import TableSource
+from ccfexp.tables.settings import Spelling
+from ccfexp.tables.table import InputTable
 
 _log = logging.getLogger(__name__)
 
@@ -33,18 +32,18 @@ class GatingRun:
     def __init__(self, folder: str | Path, trust_code: bool = False) -> None:
         self._trust_code = trust_code
         self.folder = RunFolder(Path(folder).expanduser().resolve())
-        self.result: dict[str, Any] = self.folder.finished_result(KIND)
-        with self.folder.reading(self.folder.encoder) as path:
+        self.result: dict[str, Any] = self.folder.finished_result(KIND.name)
+        with self.folder.reading(ENCODER) as path:
             self._encoder = Encoder(**json.loads(path.read_text("utf-8")))
 
     @cached_property
     def gate(self) -> Gate:
         settings = check_fields(GatingSettings, self.result["config"])
         require_trust(settings.objective, self._trust_code)
-        objective = resolve_component(settings.objective, "objective", Naive).build(settings)
+        objective = resolve(settings.objective, OBJECTIVE).build(settings)
         with torch.random.fork_rng(devices=[]):
             gate = Gate(self._encoder.width, objective)
-        with self.folder.reading(self.folder.best_weights) as path:
+        with self.folder.reading(WEIGHTS) as path:
             gate.load_state_dict(torch.load(path, weights_only=True))
         return gate.eval()
 
@@ -62,7 +61,7 @@ class GatingRun:
         notes: list[str] = []
         roles = [role.preferring(columns.get(role.name)) for role in (ID, COST)]
         roles += [Role(f"feature {name}", ()).named(name, "") for name in names]
-        table = Table(users, roles, spelling or Spelling(), "", notes)
+        table = InputTable(users, roles, spelling or Spelling(), "", notes)
         table.positions = {k: v for k, v in table.positions.items() if k in (ID.name, COST.name)}
         ids = read_ids(table)
         features = torch.as_tensor(encoder.encode(read_features(table, names, encoder.numbers)))

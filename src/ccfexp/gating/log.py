@@ -1,9 +1,8 @@
 """A gating log: one row for each user."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,8 +35,7 @@ class Outcomes:
         return np.asarray(~np.isnan(self.propensity))
 
     def take(self, rows: np.ndarray) -> "Outcomes":
-        columns: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self)}
-        return Outcomes(**{name: v[rows] for name, v in columns.items() if v is not None})
+        return Outcomes(**{name: v[rows] for name, v in vars(self).items() if v is not None})
 
 
 @dataclass

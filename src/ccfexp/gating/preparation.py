@@ -7,7 +7,8 @@ import numpy as np
 from ccfexp.errors import DataError
 from ccfexp.gating.features import Encoder, refuse_outcomes
 from ccfexp.gating.log import TEST, TRAIN, VALID, GatingLog, split
-from ccfexp.gating.plan import GatingExperiment
+from ccfexp.gating.settings import GatingSettings
+from ccfexp.store.job import Job
 
 _FALLBACK_BUDGET = 0.3
 OVERLAP = 0.02  # a user overlaps if both arms are at least this likely
@@ -24,10 +25,10 @@ class Prepared:
     ignorable: bool  # whether p1 and p0 trust the rows that were not randomized
 
 
-def prepare(experiment: GatingExperiment) -> Prepared:
-    settings = experiment.settings
-    log = experiment.data.source.read(experiment.data.files, settings.data_seed)
-    parts = split(log, experiment.data.source, settings.data_seed)
+def prepare(job: Job[GatingSettings]) -> Prepared:
+    settings = job.settings
+    log = job.data.source.read(job.data.files, settings.data_seed)
+    parts = split(log, job.data.source, settings.data_seed)
     rows = {part: np.flatnonzero(parts == part) for part in (TRAIN, VALID, TEST)}
     refuse_outcomes(log.features, log.outcomes.clicked)
     encoder = Encoder.fit(log.features.iloc[rows[TRAIN]])

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from ccfexp.config.settings import RunSettings
 from ccfexp.constraints import Positive, PositiveInt, UnitInterval, Weight
 from ccfexp.gating.bounds import Payoffs
-from ccfexp.runner.settings import RunSettings
 
 
 @dataclass(frozen=True, kw_only=True)

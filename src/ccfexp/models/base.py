@@ -1,10 +1,9 @@
 """The interface between base models and frameworks."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,9 +11,6 @@ from ccfexp.data.batches import TrainingData
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
 from ccfexp.models.layers import ItemTable, KeyedDropout, UserTable, distinct_keys, gather_rows
-
-Width = Annotated[int, Field(ge=1, le=4096)]
-HistoryLength = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Recommender(nn.Module):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ccfexp.constraints import Share
+from ccfexp.constraints import HistoryLength, Share, Width
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
-from ccfexp.models.base import HistoryLength, Recommender, Width
+from ccfexp.models.base import Recommender
 from ccfexp.models.layers import gather_rows
 from ccfexp.models.packing import Packing, common_prefix
 from ccfexp.models.recurrence import PackedGRU

@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from ccfexp.limits import require_memory
+
+WEIGHT_COPIES = 6  # weights, gradients, two Adam moments, their mean and the best epoch
 _MASKS = 4093  # a prime, so that every multiplier spreads the keys over all masks
 
 
@@ -19,9 +22,10 @@ def distinct_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     return used.nonzero()[:, 0], gather_rows(used.cumsum(0) - 1, keys)
 
 
-class Table(nn.Module):
+class Embedding(nn.Module):
     def __init__(self, rows: int, width: int, std: float = 0.01) -> None:
         super().__init__()
+        require_memory(rows * width * 4 * WEIGHT_COPIES, "This model", "Lower its width.")
         self.std = std
         self.weight = nn.Parameter(torch.randn(rows, width) * std)
 
@@ -29,11 +33,11 @@ class Table(nn.Module):
         return gather_rows(self.weight, index)
 
 
-class ItemTable(Table):
+class ItemTable(Embedding):
     """One row per item. Frameworks that need a second set of tables find them by this type."""
 
 
-class UserTable(Table):
+class UserTable(Embedding):
     """One row per user."""
 
 

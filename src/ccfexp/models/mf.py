@@ -2,10 +2,10 @@
 
 from torch import Tensor
 
-from ccfexp.constraints import Share
+from ccfexp.constraints import HistoryLength, Share, Width
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
-from ccfexp.models.base import HistoryLength, Recommender, Width
+from ccfexp.models.base import Recommender
 from ccfexp.models.layers import KeyedDropout, UserTable
 
 

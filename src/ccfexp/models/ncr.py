@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ccfexp.constraints import PositiveInt, Share, Weight
+from ccfexp.constraints import HistoryLength, PositiveInt, Share, Weight, Width
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
-from ccfexp.models.base import HistoryLength, Recommender, Width
+from ccfexp.models.base import Recommender
 from ccfexp.models.layers import UserTable, gather_rows
 from ccfexp.models.packing import Packing, common_prefix
 

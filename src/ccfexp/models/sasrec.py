@@ -1,18 +1,14 @@
 """SASRec (Kang and McAuley 2018): causal self-attention over the history."""
 
-from typing import Annotated
-
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from ccfexp.constraints import Share
+from ccfexp.constraints import Few, HistoryLength, Share, Width
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
-from ccfexp.models.base import HistoryLength, Recommender, Width
-from ccfexp.models.layers import KeyedDropout, Table
+from ccfexp.models.base import Recommender
+from ccfexp.models.layers import Embedding, KeyedDropout
 
-Few = Annotated[int, Field(ge=1, le=16)]
 _HIDDEN = -1e9
 
 
@@ -65,7 +61,7 @@ class SASRec(Recommender):
         signs: bool = False,
     ) -> None:
         super().__init__(sizes, width=width, history=history, dropout=dropout, signs=signs)
-        self.positions = Table(history, width)
+        self.positions = Embedding(history, width)
         self.blocks = nn.ModuleList(_Block(width, heads, dropout) for _ in range(layers))
         self.output_norm = nn.LayerNorm(width)
 

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from ccfexp.cli.arguments import parse_arguments
+from ccfexp.cli.process import short_errors
+from ccfexp.config.settings import LoggerSettings
+from ccfexp.console import results
 from ccfexp.errors import SettingError
-from ccfexp.runner.arguments import parse_arguments
-from ccfexp.runner.console import results
-from ccfexp.runner.process import short_errors
-from ccfexp.runner.settings import LoggerSettings
-from ccfexp.runner.wandb_access import start_run
+from ccfexp.store.wandb_access import start_run
 
 if TYPE_CHECKING:
     from ccfexp.report.document import Document
@@ -42,8 +42,9 @@ def main() -> None:
         from ccfexp.report.build import build_report
         from ccfexp.report.collect import collect
         from ccfexp.report.output import print_document, write_document
+        from ccfexp.reporters import REPORTERS
 
-        document = build_report(collect(settings.runs_dir), settings.pool_data_seeds)
+        document = build_report(collect(settings.runs_dir, REPORTERS), settings.pool_data_seeds)
         shown = (table for table in document.tables if table.name.endswith(("_results", "_null")))
         print_document(document, shown)
         if settings.out is not None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ccfexp.report.selection import Block, Cell, Seed, Setting
+from ccfexp.report.selection import Block, Pairing, Seed, Setting
 from ccfexp.report.statistics import holm, is_testable, paired_p_value
 
 
@@ -26,33 +26,33 @@ def compare(block: Block, metrics: Sequence[str]) -> pd.DataFrame:
             return np.stack([table[metric] for table in tables])
         return setting.metric(metric, seeds)[:, None]
 
-    def row(cell: Cell, metric: str) -> dict[str, Any]:
-        own, baseline = cell.chosen.metric(metric), block.baseline(cell.model)
+    def row(pairing: Pairing, metric: str) -> dict[str, Any]:
+        own, baseline = pairing.chosen.metric(metric), block.baseline(pairing.model)
         change = relative = p_value = np.nan
-        if baseline is not None and baseline is not cell:
-            seeds = [seed for seed in cell.chosen.runs if seed in baseline.chosen.runs]
+        if baseline is not None and baseline is not pairing:
+            seeds = [seed for seed in pairing.chosen.runs if seed in baseline.chosen.runs]
             if seeds:
                 theirs = values(baseline.chosen, metric, seeds)
-                differences = values(cell.chosen, metric, seeds) - theirs
+                differences = values(pairing.chosen, metric, seeds) - theirs
                 change = differences.mean()
                 relative = change / abs(theirs.mean()) if theirs.mean() else np.nan
                 if np.isfinite(change) and is_testable(metric) and not block.few_users:
                     # As if independent. One labelling tends to move both alike, so this is safe.
-                    noise = hypot(*(c.chosen.label_noise(metric) for c in (cell, baseline)))
+                    noise = hypot(*(c.chosen.label_noise(metric) for c in (pairing, baseline)))
                     p_value = paired_p_value(differences, noise)
         return {
-            "model": cell.model,
-            "method": cell.method,
+            "model": pairing.model,
+            "method": pairing.method,
             "metric": metric,
             "seeds": len(own),
             "mean": own.mean(),
-            "interval": cell.chosen.interval(metric),
+            "interval": pairing.chosen.interval(metric),
             "change": change,
             "relative_change": relative,
             "p": p_value,
         }
 
-    table = pd.DataFrame([row(cell, metric) for cell in block.cells for metric in metrics])
+    table = pd.DataFrame([row(pairing, metric) for pairing in block.pairings for metric in metrics])
     table["p_holm"] = table.groupby(["model", "metric"])["p"].transform(holm)
     return table
 

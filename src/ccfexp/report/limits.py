@@ -4,26 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ccfexp.caveats import caveats_of
-from ccfexp.report.selection import Block, Cell
+from ccfexp.report.selection import Block, Pairing
 
 
 def result_caveats(block: Block) -> list[str]:
     """Each caveat of the runs that are shown, once, naming its methods unless it holds for all."""
     holders: dict[str, list[str]] = defaultdict(list)
-    for cell in block.cells:
-        for caveat in dict.fromkeys(_of_cell(block, cell)):
-            holders[caveat].append(f"{cell.model} {cell.method}")
+    for pairing in block.pairings:
+        for caveat in dict.fromkeys(_of_pairing(block, pairing)):
+            holders[caveat].append(f"{pairing.model} {pairing.method}")
+    everyone = len(block.pairings)
     return [
-        f"{', '.join(names) + ' on ' if len(names) < len(block.cells) else ''}{block.label}: {text}"
+        f"{', '.join(names) + ' on ' if len(names) < everyone else ''}{block.label}: {text}"
         for text, names in holders.items()
     ]
 
 
-def _of_cell(block: Block, cell: Cell) -> Iterator[str]:
-    runs, baseline = cell.chosen.runs, block.baseline(cell.model)
+def _of_pairing(block: Block, pairing: Pairing) -> Iterator[str]:
+    runs, baseline = pairing.chosen.runs, block.baseline(pairing.model)
     own = [caveat for run in runs.values() for caveat in caveats_of(run.result)]
     yield from own
-    if baseline and baseline is not cell and not any("changed nothing" in text for text in own):
+    if baseline and baseline is not pairing and not any("changed nothing" in text for text in own):
         theirs = baseline.chosen.runs
         same = [runs[s].result["test"] == theirs[s].result["test"] for s in runs if s in theirs]
         if same and all(same):
@@ -40,33 +41,35 @@ def _keys(test: dict[str, float], prefix: str) -> int:
 def design_notes(block: Block) -> Iterator[str]:
     """On the protocol, and on whether the methods were given the same chances."""
     yield from (note for note in block.example["notes"] if "validate on their randomized" in note)
-    seeds = {seed for cell in block.cells for seed in cell.chosen.runs}
+    seeds = {seed for pairing in block.pairings for seed in pairing.chosen.runs}
     if len(seeds) == 1:
         yield "there is one seed, so there are no intervals and no tests."
-    for cell in block.cells:
-        name = f"{cell.model} {cell.method}"
-        if missing := sorted(seeds - cell.chosen.runs.keys()):
+    for pairing in block.pairings:
+        name = f"{pairing.model} {pairing.method}"
+        if missing := sorted(seeds - pairing.chosen.runs.keys()):
             pooled = len({data_seed for data_seed, _ in seeds}) > 1
             yield f"{name} is missing seeds {[seed if pooled else seed[1] for seed in missing]}."
-        if short := sum(len(setting.runs) < len(cell.chosen.runs) for setting in cell.settings):
+        if short := sum(
+            len(setting.runs) < len(pairing.chosen.runs) for setting in pairing.settings
+        ):
             yield f"{name}: {short} settings are missing seeds, so they were not eligible."
-        if unlike := _unlike_baseline(block, cell):
+        if unlike := _unlike_baseline(block, pairing):
             yield f"{name} differs from its baseline in {', '.join(unlike)} too."
-    for model, cells in block.by_model().items():
+    for model, pairings in block.by_model().items():
         if (baseline := block.baseline(model)) is None:
             yield f"{model} has no baseline run, so its methods are compared with nothing."
-        elif (most := max(len(cell.settings) for cell in cells)) > len(baseline.settings):
+        elif (most := max(len(pairing.settings) for pairing in pairings)) > len(baseline.settings):
             yield (
                 f"{model}'s baseline had {len(baseline.settings)} settings to choose from, and a "
                 f"method had {most}. A gain may be a gain from tuning."
             )
 
 
-def _unlike_baseline(block: Block, cell: Cell) -> list[str]:
-    baseline = block.baseline(cell.model)
+def _unlike_baseline(block: Block, pairing: Pairing) -> list[str]:
+    baseline = block.baseline(pairing.model)
     return [
         key
-        for key, value in cell.chosen.values.items()
+        for key, value in pairing.chosen.values.items()
         if baseline
         and key.startswith(("model.", "loss."))
         and baseline.chosen.values.get(key) != value

@@ -11,12 +11,12 @@ from typing import Any
 
 import jinja2
 
+from ccfexp.console import print_table, results
 from ccfexp.errors import SettingError
-from ccfexp.exports import inert
 from ccfexp.files import atomic_path, write_text
 from ccfexp.report import latex, markdown
 from ccfexp.report.document import Document, Figure, Table
-from ccfexp.runner.console import print_table, results
+from ccfexp.tables.writing import inert
 
 _MANIFEST = ".ccfexp-files.json"
 _FIGURE_STYLE: dict[Any, Any] = {

@@ -1,7 +1,7 @@
-"""Sorting runs into comparable groups, and choosing each cell's setting on validation data."""
+"""Sorting runs into comparable groups, and choosing each pairing's setting on validation data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ccfexp.report.collect import Record
+from ccfexp.report.document import Figure, Table
 from ccfexp.report.statistics import half_interval
-from ccfexp.runner.identity import deciding_settings, digest
+from ccfexp.store.identity import deciding_settings, digest
+from ccfexp.store.job import Kind
+from ccfexp.store.record import Record
 
 T = TypeVar("T")
-BASELINES = ("original", "naive")
-_ORDER = (
-    *("pop", "mf", "gru4rec", "ncr", "sasrec"),
-    *BASELINES,
-    *("cause", "ips", "dcf", "dice", "macr", "ccf_k1", "ccf_d1", "ccf_r1r", "ccf_r1n", "ccf_c"),
-)
 Seed = tuple[int, int]  # (data_seed, seed)
 
 
@@ -59,7 +55,7 @@ class Setting:
 
 
 @dataclass
-class Cell:
+class Pairing:
     """One model under one method, with every setting that was tried."""
 
     model: str
@@ -78,26 +74,46 @@ class Block:
     """Runs that share their data, split, candidates, metric definitions and code."""
 
     label: str
-    kind: str
-    cells: list[Cell]
+    reporter: "Reporter"
+    pairings: list[Pairing]
 
     @property
     def example(self) -> dict[str, Any]:
-        return next(iter(self.cells[0].chosen.runs.values())).result
+        return next(iter(self.pairings[0].chosen.runs.values())).result
 
     @property
     def monitor(self) -> str:
-        return self.cells[0].monitor
+        return self.pairings[0].monitor
 
     @property
     def few_users(self) -> bool:
-        return any(cell.chosen.few_users for cell in self.cells)
+        return any(pairing.chosen.few_users for pairing in self.pairings)
 
-    def by_model(self) -> dict[str, list[Cell]]:
-        return grouped(self.cells, lambda cell: cell.model)
+    def by_model(self) -> dict[str, list[Pairing]]:
+        return grouped(self.pairings, lambda pairing: pairing.model)
 
-    def baseline(self, model: str) -> Cell | None:
-        return next((c for c in self.cells if c.model == model and c.method in BASELINES), None)
+    def baseline(self, model: str) -> Pairing | None:
+        wanted = (model, self.reporter.kind.baseline)
+        return next((p for p in self.pairings if (p.model, p.method) == wanted), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reporter:
+    """How one kind of experiment appears in a report."""
+
+    kind: Kind
+    parts: Callable[[str, Block], Iterable[Table | Figure]]  # from a stem for its files' names
+    check: Callable[[Record], None]  # raises if the run's own files cannot be reported
+    needs: dict[str, Any]  # the type of each further key that its results must have
+    directions: dict[str, int]  # by the start of a metric's key: 1 if more is better, or -1
+    baseline_title: str
+    prefix: str = ""  # of its blocks' labels
+    order: Sequence[str] = ()  # of models and methods; others follow by name
+    pools: bool = False  # whether data seeds can count as repeats
+
+    @property
+    def method(self) -> str:
+        return self.kind.titled_by[-1]
 
 
 def grouped(things: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:
@@ -107,10 +123,12 @@ def grouped(things: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:
     return dict(groups)
 
 
-def make_blocks(records: Sequence[Record], pool_data_seeds: bool = False) -> list[Block]:
+def make_blocks(
+    records: Sequence[Record], reporters: Mapping[str, Reporter], pool_data_seeds: bool
+) -> list[Block]:
     def identity(record: Record) -> tuple[str, ...]:
         result, config = record.result, record.result["config"]
-        pooled = pool_data_seeds and result["kind"] == "gating"
+        pooled = pool_data_seeds and reporters[result["kind"]].pools
         return (
             result["kind"],
             _data_name(config),
@@ -128,8 +146,8 @@ def make_blocks(records: Sequence[Record], pool_data_seeds: bool = False) -> lis
         namesakes = [other for other in groups if other[:2] == key[:2]]
         differences = [key[i] for i in range(2, 6) if len({other[i] for other in namesakes}) > 1]
         label = f"{key[1]} ({', '.join(differences)})" if differences else key[1]
-        label = f"gating on {label}" if key[0] == "gating" else label
-        blocks.append(Block(label, key[0], _cells(groups[key])))
+        reporter = reporters[key[0]]
+        blocks.append(Block(reporter.prefix + label, reporter, _pairings(groups[key], reporter)))
     return blocks
 
 
@@ -141,12 +159,15 @@ def _data_name(config: dict[str, Any]) -> str:
     return "sim (simulated)" if dataset["name"] == "sim" else str(dataset["name"])
 
 
-def _cells(records: list[Record]) -> list[Cell]:
-    method = "framework" if "framework" in records[0].result["config"] else "objective"
-    monitor = _shared_monitor(records)
+def _pairings(records: list[Record], reporter: Reporter) -> list[Pairing]:
+    monitor = Counter(record.result["monitor"] for record in records).most_common(1)[0][0]
+    order = [reporter.kind.baseline, *reporter.order]
+
+    def place(name: str) -> tuple[int, str]:
+        return (order.index(name) if name in order else len(order), name)
 
     def namer(section: str) -> Callable[[Record], str]:
-        """Two versions of a user's class get two names."""
+        """Two versions of a class get two names."""
 
         def version(record: Record) -> tuple[str, str]:
             result = record.result
@@ -155,16 +176,12 @@ def _cells(records: list[Record]) -> list[Cell]:
         versions = Counter(name for name, _ in set(map(version, records)))
         return lambda r: v[0] if versions[(v := version(r))[0]] == 1 else f"{v[0]}@{v[1][:6]}"
 
-    model_of, method_of = namer("model"), namer(method)
-    cells = [
-        Cell(model, name, _settings(runs), monitor)
+    model_of, method_of = namer("model"), namer(reporter.method)
+    pairings = [
+        Pairing(model, name, _settings(runs), monitor)
         for (model, name), runs in grouped(records, lambda r: (model_of(r), method_of(r))).items()
     ]
-    return sorted(cells, key=lambda cell: (_place(cell.model), _place(cell.method)))
-
-
-def _shared_monitor(records: list[Record]) -> str:
-    return str(Counter(record.result["monitor"] for record in records).most_common(1)[0][0])
+    return sorted(pairings, key=lambda pairing: (place(pairing.model), place(pairing.method)))
 
 
 def _settings(records: list[Record]) -> list[Setting]:
@@ -172,11 +189,9 @@ def _settings(records: list[Record]) -> list[Setting]:
     for record in records:
         values = deciding_settings(record.result["config"])
         seed = (values.pop("data_seed"), values.pop("seed"))
-        settings.setdefault(digest(values), Setting(values, {})).runs[seed] = record
+        # Two versions of a loss have the same settings, and must not pass for two seeds of one.
+        key = digest([values, record.result["code"]])
+        settings.setdefault(key, Setting(values, {})).runs[seed] = record
     for setting in settings.values():
         setting.runs = dict(sorted(setting.runs.items()))
     return [settings[key] for key in sorted(settings)]
-
-
-def _place(name: str) -> tuple[int, str]:
-    return (_ORDER.index(name) if name in _ORDER else len(_ORDER), name)

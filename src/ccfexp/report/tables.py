@@ -6,16 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.report.document import Cell, Table
-from ccfexp.report.selection import Block
-from ccfexp.report.statistics import is_testable
+from ccfexp.report.selection import Block, Reporter
 
-_LOWER_IS_BETTER = ("paradox_excess/", "truth/regret")
-_NO_BETTER = (
-    "coverage@",
-    "popularity@",
-    "resource_use",
-    "truth/shown/",
-)
 _NEAR_ZERO = ("paradox_excess/",)  # a relative change would be meaningless
 
 
@@ -28,25 +20,27 @@ def with_nulls(metrics: Sequence[str]) -> list[str]:
 
 
 def comparison_table(
-    name: str, title: str, baseline: str, comparison: pd.DataFrame, metrics: list[str]
+    name: str, title: str, reporter: Reporter, comparison: pd.DataFrame, metrics: list[str]
 ) -> Table:
     data = comparison[comparison["metric"].isin(metrics)]
     rows = []
     for model, of_model in data.groupby("model", sort=False):
-        means = of_model.groupby("metric")["mean"]
         best = {
-            m: means.min()[m] if m.startswith(_LOWER_IS_BETTER) else means.max()[m] for m in metrics
+            metric: (rows_of["mean"].max() if way > 0 else rows_of["mean"].min())
+            for metric, rows_of in of_model.groupby("metric")
+            for start, way in reporter.directions.items()
+            if metric.startswith(start) and len(rows_of) > 1
         }
-        rivals = of_model["method"].nunique() > 1
         for method, of_method in of_model.groupby("method", sort=False):
             cells = {
-                row.metric: _cell(row, rivals and row.mean == best[row.metric])
+                row.metric: _cell(row, row.mean == best.get(row.metric))
                 for row in of_method.itertuples()
             }
             seeds = int(of_method["seeds"].iloc[0])
             rows.append([model, method, seeds, *(cells[metric] for metric in metrics)])
     caption = (
-        f"Test means ± 95% intervals over seeds; in brackets, the change against the {baseline}. "
+        "Test means ± 95% intervals over seeds; in brackets, the change against the "
+        f"{reporter.baseline_title}. "
         "A star marks p < 0.05 in a paired test, Holm-corrected over a model's methods."
     )
     if any(metric.startswith("paradox") for metric in metrics):
@@ -65,7 +59,6 @@ def _cell(row: pd.Series, best: bool) -> Cell:
         absolute = row.metric.startswith(_NEAR_ZERO) or np.isnan(row.relative_change)
         change = f"{row.change:+.4f}" if absolute else f"{row.relative_change:+.1%}"
         details.append(f"({change}{'*' if row.p_holm < 0.05 else ''})")
-    best = best and is_testable(row.metric) and not row.metric.startswith(_NO_BETTER)
     return Cell(f"{row.mean:.4f}", " ".join(details).strip(), best)
 
 
@@ -90,19 +83,21 @@ def correlation_table(name: str, label: str, data: pd.DataFrame) -> Table:
 
 
 def settings_table(name: str, block: Block) -> Table:
-    """Each cell's method settings, and whatever else differs among the model's runs."""
-    rows = []
-    for cells in block.by_model().values():
-        tried = [setting.values for cell in cells for setting in cell.settings]
-        for cell in cells:
+    """Each pairing's method settings, and whatever else differs among the model's runs."""
+    rows, own = [], f"{block.reporter.method}."
+    for pairings in block.by_model().values():
+        tried = [setting.values for pairing in pairings for setting in pairing.settings]
+        for pairing in pairings:
             shown = [
-                f"{key.removeprefix('framework.').removeprefix('objective.')}={value}"
-                for key, value in cell.chosen.values.items()
-                if key not in ("framework.name", "objective.name", "framework.rule")
+                f"{key.removeprefix(own)}={value}"
+                for key, value in pairing.chosen.values.items()
+                if key not in (f"{own}name", f"{own}rule")
                 and any(other.get(key) != value for other in tried)
             ]
-            validation = cell.chosen.validation(cell.monitor)
-            rows.append([cell.model, cell.method, " ".join(shown), len(cell.settings), validation])
+            validation = pairing.chosen.validation(pairing.monitor)
+            rows.append(
+                [pairing.model, pairing.method, " ".join(shown), len(pairing.settings), validation]
+            )
     return Table(
         name,
         f"{block.label}: chosen settings",

@@ -31,20 +31,12 @@ def threads_per_job(launcher: DictConfig) -> int | None:
     return cpus if cpus else None
 
 
-def prepare_environment(launcher: DictConfig) -> dict[str, str | None]:
+def prepare_environment(launcher: DictConfig) -> dict[str, str]:
     """Set what the engine must start under, and return what each job should put back."""
     if "ray" not in launcher or launcher.ray.init.get("address") not in (None, "local"):
         return {}
     if launcher.ray.init.get("address") is None and "RAY_ADDRESS" in os.environ:
         return {}
-    before = {name: os.environ.get(name) for name in ("http_proxy", "no_proxy")}
+    before = {name: os.environ.get(name, "") for name in ("http_proxy", "no_proxy")}
     os.environ.update(_PRIVATE_RAY)
     return before
-
-
-def restore_environment(values: dict[str, str | None]) -> None:
-    for name, value in values.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value

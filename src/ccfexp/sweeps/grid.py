@@ -1,9 +1,9 @@
 """From a sweep's arguments to planned jobs. Every one is checked before any of them runs."""
 
 import copy
+import dataclasses
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from typing import Any
@@ -12,26 +12,13 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
+from ccfexp.cli.command import Command
+from ccfexp.config.components import find
+from ccfexp.config.composition import key_of, plain_config
 from ccfexp.errors import SettingError
-from ccfexp.runner.command import Command
-from ccfexp.runner.components import locate
-from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.job import Job
-from ccfexp.runner.overrides import plain_config, task_config
-from ccfexp.runner.validation import setting_names
+from ccfexp.store.job import Job
 
 MAX_JOBS = 100_000
-
-
-@dataclass(frozen=True)
-class Entry:
-    overrides: tuple[str, ...]
-    job: Job
-    label: str
-
-
-def key_of(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
 
 
 @cache
@@ -39,15 +26,15 @@ def _value_of(override: str) -> Any:
     return OverridesParser.create().parse_override(override).value()
 
 
-class Planner:
+class Grid:
     def __init__(self, command: Command, context: HydraContext, master: DictConfig) -> None:
-        self.command = command
+        self._command = command
         self._loader = context.config_loader
         self._master = master
         self._swept: set[str] = set()
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
-    def grid(self, arguments: Sequence[str]) -> list[Entry]:
+    def jobs(self, arguments: Sequence[str]) -> list[Job[Any]]:
         """Runs that come out the same, such as the Original under each omega, appear once."""
         axes = {}
         for override in OverridesParser.create(self._loader).parse_overrides(list(arguments)):
@@ -61,24 +48,26 @@ class Planner:
         size = math.prod(map(len, axes.values()))
         if not 0 < size <= MAX_JOBS:
             raise SettingError(f"This sweep has {size:,} jobs; it must have 1 to {MAX_JOBS:,}.")
-        entries: dict[RunFolder, Entry] = {}
-        for overrides in self._without_foreign_keys(axes):
-            entry = self.entry(overrides)
-            entries.setdefault(entry.job.folder, entry)
-        return list(entries.values())
+        jobs: dict[str, Job[Any]] = {}
+        for job in map(self.job, self._without_foreign_keys(axes)):
+            jobs.setdefault(job.identity, job)
+        return list(jobs.values())
 
-    def entry(self, overrides: Sequence[str], also_shown: Sequence[str] = ()) -> Entry:
-        job = self.command.plan(self._compose(overrides))
-        shown = (self._swept | set(also_shown)) - {"seed", *self.command.named_groups()}
-        details = [override.lstrip("+") for override in overrides if key_of(override) in shown]
-        return Entry(tuple(overrides), job, " ".join([job.label, *details]))
+    def job(self, overrides: Sequence[str], also_shown: Sequence[str] = ()) -> Job[Any]:
+        job = self._command.plan(self._compose(overrides))
+        titled = ("seed", "dataset", *job.kind.titled_by)
+        in_label = {*titled, *(f"{self._command.groups.get(name)}@_global_" for name in titled)}
+        shown = (self._swept | set(also_shown)) - in_label
+        details = tuple(override.lstrip("+") for override in overrides if key_of(override) in shown)
+        return dataclasses.replace(job, overrides=tuple(overrides), details=details)
 
     def _compose(self, overrides: Sequence[str]) -> dict[str, Any]:
         """Composing is slow, so Hydra does it once for each set of choices."""
         choices = tuple(override for override in overrides if not override.startswith("++"))
         if choices not in self._composed:
             composed = self._loader.load_sweep_config(self._master, list(choices))
-            self._composed[choices] = task_config(composed)
+            keys = [str(key) for key in composed if key != "hydra"]
+            self._composed[choices] = OmegaConf.masked_copy(composed, keys)
         config = copy.deepcopy(self._composed[choices])
         for override in overrides:
             if override.startswith("++"):
@@ -87,20 +76,19 @@ class Planner:
 
     def _without_foreign_keys(self, axes: dict[str, list[str]]) -> list[tuple[str, ...]]:
         """Drop a method's key from the jobs that lack it, if another swept method has it."""
-        section = self.command.method
+        slot = self._command.method
+        section = slot.key
         choosing = [
             key
             for key in axes
-            if key.startswith(f"{self.command.groups[section]}@")
+            if key.startswith(f"{self._command.groups[section]}@")
             or key in (section, f"{section}._target_")
         ]
         keys_of = {}
         for choice in product(*(axes[key] for key in choosing)):
             others = [values[0] for key, values in axes.items() if key not in choosing]
-            target = self._compose([*choice, *others])[section]["_target_"]
-            keys_of[choice] = {
-                f"{section}.{name}" for name in setting_names(locate(target, section))
-            }
+            schema = find(self._compose([*choice, *others])[section], slot).schema()
+            keys_of[choice] = {f"{section}.{field.name}" for field in dataclasses.fields(schema)}
         anywhere = set().union(*keys_of.values())
         jobs: dict[tuple[str, ...], None] = {}
         for overrides in product(*axes.values()):

@@ -1,8 +1,8 @@
 """Running planned jobs through a Hydra launcher. The run folders say what has happened."""
 
 import logging
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,25 +10,19 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
+from ccfexp.cli.command import Command
+from ccfexp.cli.process import prepare_process
+from ccfexp.config.composition import as_override, plain_config
+from ccfexp.config.validation import flatten
+from ccfexp.console import messages
 from ccfexp.errors import CcfexpError, RunError
-from ccfexp.runner.command import Command
-from ccfexp.runner.console import messages
-from ccfexp.runner.folder import RunFolder
-from ccfexp.runner.identity import flatten
-from ccfexp.runner.job import Job, record_failure, run_job
-from ccfexp.runner.overrides import as_override, plain_config
-from ccfexp.runner.process import prepare_process
+from ccfexp.store.folder import RunFolder
+from ccfexp.store.job import Job
+from ccfexp.store.record import Record
+from ccfexp.store.running import record_failure
 from ccfexp.sweeps import engines
-from ccfexp.sweeps.grid import Entry
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Finding:
-    entry: Entry
-    state: str  # trained, reused or failed
-    result: dict[str, Any]
 
 
 class Launching:
@@ -39,94 +33,89 @@ class Launching:
         self._launcher = Plugins.instance().instantiate_launcher(
             hydra_context=context, task_function=task, config=master
         )
+        self._command = command
         self._launched = 0
-        self.findings: dict[RunFolder, Finding] = {}
+        self.labels: dict[RunFolder, str] = {}
+        self.records: dict[RunFolder, Record] = {}
 
-    def run(self, entries: Sequence[Entry]) -> list[Finding]:
+    def run(self, jobs: Sequence[Job[Any]]) -> list[Record]:
         """Each job is tried at most once in a sweep, and a finished one not at all."""
         pending = {}
-        for entry in entries:
-            folder = entry.job.folder
-            if folder not in self.findings:
-                if folder.reusable_result():
-                    self.findings[folder] = Finding(entry, "reused", run_job(entry.job).result)
+        for job in jobs:
+            folder = job.folder
+            self.labels.setdefault(folder, job.label)
+            if folder not in self.records:
+                if folder.reusable_result(job.kind.name):
+                    self.records[folder] = self._command.run(job)
                 else:
-                    pending[folder] = entry
+                    pending[folder] = job
         if self._serial:  # Hydra's own serial launcher would compose and plan each job again
-            for entry in pending.values():
-                self._record(entry, _attempt(entry.job, entry.label))
+            for job in pending.values():
+                self._record(job, _attempt(self._command, job, job.label))
         else:
             self._launch(list(pending.values()))
-        return [self.findings[entry.job.folder] for entry in entries]
+        return [self.records[job.folder] for job in jobs]
 
-    def _launch(self, entries: list[Entry]) -> None:
+    def _launch(self, jobs: list[Job[Any]]) -> None:
         """A process that dies takes the whole launch with it, so its neighbours go again."""
-        while entries:
-            before = [entry.job.folder.last_attempt() for entry in entries]
+        while jobs:
+            before = {job.folder: job.folder.last_attempt() for job in jobs}
             try:
-                batch = [[*entry.overrides, *_absolute_paths(entry.job)] for entry in entries]
+                batch = [[*job.overrides, *_absolute_paths(job)] for job in jobs]
                 self._launched += len(batch)
                 returns = self._launcher.launch(batch, self._launched - len(batch))
             except Exception as error:
-                started = [
-                    e
-                    for e, old in zip(entries, before, strict=True)
-                    if e.job.folder.last_attempt() != old
-                ]
+                started = [job for job in jobs if job.folder.last_attempt() != before[job.folder]]
                 if not started:
                     raise RunError(f"The launcher failed: {_first_line(error)}") from error
-                self._sort_out(started, alone=len(entries) == 1, error=error)
-                entries = [entry for entry in entries if entry.job.folder not in self.findings]
+                self._sort_out(started, alone=len(jobs) == 1, error=error)
+                jobs = [job for job in jobs if job.folder not in self.records]
             else:
-                for entry, returned in zip(entries, returns, strict=True):
-                    self._record(
-                        entry,
-                        returned.return_value
-                        or "No result: its files changed, or its worker lacks this runs_dir.",
-                    )
+                for job, returned in zip(jobs, returns, strict=True):
+                    missing = "No result: its files changed, or its worker lacks this runs_dir."
+                    self._record(job, returned.return_value or missing)
                 return
 
-    def _sort_out(self, started: list[Entry], alone: bool, error: Exception) -> None:
-        for entry in started:
-            if entry.job.folder.read_result():
-                self._record(entry, "")
+    def _sort_out(self, started: list[Job[Any]], alone: bool, error: Exception) -> None:
+        for job in started:
+            if job.folder.read_result():
+                self._record(job, "")
             elif alone:
                 message = f"Its process died: {_first_line(error)}"
-                _log.error("%s: %s", entry.label, message)
-                self._record(entry, message)
+                _log.error("%s: %s", job.label, message)
+                self._record(job, message)
             else:
-                self._launch([entry])
+                self._launch([job])
 
-    def _record(self, entry: Entry, error_without_result: str) -> None:
-        result = entry.job.folder.read_result() or record_failure(entry.job, error_without_result)
-        state = "trained" if result["status"] == "finished" else "failed"
-        self.findings[entry.job.folder] = Finding(entry, state, result)
+    def _record(self, job: Job[Any], error_without_result: str) -> None:
+        result = job.folder.read_result() or record_failure(job, error_without_result)
+        self.records[job.folder] = Record(job.folder, result)
 
 
-def _absolute_paths(job: Job) -> list[str]:
+def _absolute_paths(job: Job[Any]) -> list[str]:
     """A worker on another machine may start in another folder."""
     paths = {key: value for key, value in flatten(job.config).items() if key.endswith("_target_")}
-    paths |= {f"dataset.{key}": path for key, path in job.experiment.data.paths.items()}
+    paths |= {f"dataset.{key}": path for key, path in job.data.paths.items()}
     paths |= {"runs_dir": job.settings.runs_path, "data_dir": job.settings.data_path}
     return [f"++{as_override(key, value)}" for key, value in paths.items()]
 
 
-def _run_elsewhere(command: Command, environment: dict[str, str | None], config: DictConfig) -> str:
+def _run_elsewhere(command: Command, environment: dict[str, str], config: DictConfig) -> str:
     """What a launcher runs in another process, perhaps on another machine."""
-    engines.restore_environment(environment)
+    os.environ.update(environment)
     prepare_process(logging.WARNING)
     try:
         job = command.plan(plain_config(config))
     except (CcfexpError, OSError) as error:
         _log.error("%s", error)
         return str(error)
-    return _attempt(job, job.folder.path.name)
+    return _attempt(command, job, job.folder.path.name)
 
 
-def _attempt(job: Job, label: str) -> str:
+def _attempt(command: Command, job: Job[Any], label: str) -> str:
     """Returns the error, or nothing."""
     try:
-        result = run_job(job).result
+        result = command.run(job).result
     except (CcfexpError, OSError) as error:
         _log.error("%s: %s", label, error)
         return str(error)

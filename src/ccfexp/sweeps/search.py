@@ -12,11 +12,12 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Transformer
 
+from ccfexp.config.composition import as_override, key_of
+from ccfexp.config.validation import flatten
 from ccfexp.constraints import Count, PositiveInt
 from ccfexp.errors import SettingError
-from ccfexp.runner.identity import flatten
-from ccfexp.runner.overrides import as_override
-from ccfexp.sweeps.grid import Entry, Planner, key_of
+from ccfexp.store.job import Job
+from ccfexp.sweeps.grid import Grid
 from ccfexp.sweeps.launching import Launching
 
 
@@ -38,14 +39,14 @@ class Best:
 class _Study:
     """One data set, model and method; its objective is the mean over its seeds."""
 
-    seeds: list[Entry]
+    seeds: list[Job[Any]]
     space: dict[str, Any]
     optuna: Any
     tried: list[tuple[float, dict[str, Any]]] = field(default_factory=list)
 
 
 def search(
-    entries: Sequence[Entry], settings: SearchSettings, planner: Planner, launching: Launching
+    jobs: Sequence[Job[Any]], settings: SearchSettings, grid: Grid, launching: Launching
 ) -> list[Best]:
     try:
         import optuna
@@ -54,8 +55,8 @@ def search(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
 
     groups = defaultdict(list)
-    for entry in entries:
-        groups[tuple(o for o in entry.overrides if key_of(o) != "seed")].append(entry)
+    for job in jobs:
+        groups[tuple(o for o in job.overrides if key_of(o) != "seed")].append(job)
     studies = []
     for seeds in groups.values():
         sampler = optuna.samplers.TPESampler(seed=settings.seed, n_startup_trials=5)
@@ -66,12 +67,10 @@ def search(
     for number in range(settings.trials):
         trials = [study.optuna.ask(study.space) if number else None for study in studies]
         values = [_rounded(trial.params) if trial else {} for trial in trials]
-        jobs = [
-            _entries(study, chosen, planner) for study, chosen in zip(studies, values, strict=True)
-        ]
-        launching.run([entry for seeds in jobs for entry in seeds])
-        for study, trial, chosen, seeds in zip(studies, trials, values, jobs, strict=True):
-            results = [finding.result for finding in launching.run(seeds)]
+        rounds = [_jobs(study, chosen, grid) for study, chosen in zip(studies, values, strict=True)]
+        launching.run([job for seeds in rounds for job in seeds])
+        for study, trial, chosen, seeds in zip(studies, trials, values, rounds, strict=True):
+            results = [record.result for record in launching.run(seeds)]
             if all(result["status"] == "finished" for result in results):
                 objective = fmean(result["valid"][result["monitor"]] for result in results)
                 study.tried.append((objective, chosen))
@@ -82,12 +81,12 @@ def search(
     return [_best(study) for study in studies]
 
 
-def _space(entry: Entry, spaces: Mapping[str, list[str]]) -> dict[str, Any]:
+def _space(job: Job[Any], spaces: Mapping[str, list[str]]) -> dict[str, Any]:
     """A key that the command sets is not searched."""
     from optuna.distributions import CategoricalDistribution, FloatDistribution
 
-    fixed = {key_of(override) for override in entry.overrides}
-    lines = [line for name in ("all", *entry.job.names[1:]) for line in spaces.get(name, ())]
+    fixed = {key_of(override) for override in job.overrides}
+    lines = [line for name in ("all", *job.names[1:]) for line in spaces.get(name, ())]
     space: dict[str, Any] = {}
     for override in OverridesParser.create().parse_overrides(lines):
         key = override.key_or_group
@@ -109,16 +108,16 @@ def _rounded(values: Mapping[str, Any]) -> dict[str, Any]:
     return {k: float(f"{v:.3g}") if isinstance(v, float) else v for k, v in values.items()}
 
 
-def _entries(study: _Study, values: dict[str, Any], planner: Planner) -> list[Entry]:
+def _jobs(study: _Study, values: dict[str, Any], grid: Grid) -> list[Job[Any]]:
     extra = [f"++{as_override(key, value)}" for key, value in values.items()]
-    return [planner.entry([*seed.overrides, *extra], list(values)) for seed in study.seeds]
+    return [grid.job([*seed.overrides, *extra], list(values)) for seed in study.seeds]
 
 
 def _best(study: _Study) -> Best:
     first = study.seeds[0]
-    label = first.label.replace(f" seed {first.job.settings.seed}", "")
+    label = first.label.replace(f" seed {first.settings.seed}", "")
     if not study.tried:
         return Best(label, None, {})
     value, chosen = max(study.tried, key=lambda tried: tried[0])
-    defaults = flatten(first.job.config)
+    defaults = flatten(first.config)
     return Best(label, value, {key: defaults.get(key) for key in study.space} | chosen)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ccfexp.data.logs import LogReader
 from ccfexp.data.source import Source, Tables
-from ccfexp.data.tables.loading import existing_file
-from ccfexp.data.tables.logs import LogReader
-from ccfexp.data.tables.settings import Columns, Spelling
+from ccfexp.tables.loading import existing_file
+from ccfexp.tables.settings import Columns, Spelling
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,14 +11,15 @@ from ccfexp.data.download import Download
 from ccfexp.data.source import Source, Tables
 from ccfexp.errors import DataError
 
-_RATING_COLUMNS = {"user": "str", "item": "str", "rating": "float64", "time": "int64"}
+_RATING_COLUMNS = ("user", "item", "rating", "time")
+_NUMBERS = {"rating": "float64", "time": "int64", "age": "float64"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class _MovieLens(Source):
     monitor: ClassVar[str] = "ndcg@10"
     download: ClassVar[Download]
-    user_columns: ClassVar[dict[str, str]]
+    user_columns: ClassVar[tuple[str, ...]]
 
     def files(self, data_dir: Path) -> dict[str, Path]:
         return self.download.fetch(data_dir)
@@ -38,13 +39,7 @@ class MovieLens100K(_MovieLens):
         "ml-100k",
         ("u.data", "u.user"),
     )
-    user_columns: ClassVar[dict[str, str]] = {
-        "user": "str",
-        "age": "float64",
-        "gender": "str",
-        "occupation": "str",
-        "zip": "str",
-    }
+    user_columns = ("user", "age", "gender", "occupation", "zip")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,22 +52,15 @@ class MovieLens1M(_MovieLens):
         "ml-1m",
         ("ratings.dat", "users.dat"),
     )
-    user_columns: ClassVar[dict[str, str]] = {
-        "user": "str",
-        "gender": "str",
-        "age": "float64",
-        "occupation": "str",
-        "zip": "str",
-    }
+    user_columns = ("user", "gender", "age", "occupation", "zip")
 
 
-def _read(path: Path, columns: dict[str, str]) -> pd.DataFrame:
+def _read(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
     # One separator for all four files lets pandas use its fast parser.
     content = path.read_bytes().replace(b"::", b"\t").replace(b"|", b"\t")
     try:
-        table = pd.read_csv(
-            io.BytesIO(content), sep="\t", header=None, dtype=dict(enumerate(columns.values()))
-        )
+        types = {position: _NUMBERS.get(name, "str") for position, name in enumerate(columns)}
+        table = pd.read_csv(io.BytesIO(content), sep="\t", header=None, dtype=types)
         table.columns = list(columns)
         if table.isna().any(axis=None):
             raise ValueError("a field is empty")

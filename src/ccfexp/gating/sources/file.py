@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ccfexp.data.tables.columns import USER, Role
-from ccfexp.data.tables.loading import existing_file
-from ccfexp.data.tables.numbers import refuse
-from ccfexp.data.tables.settings import ColumnName, Spelling
-from ccfexp.data.tables.table import Table
 from ccfexp.errors import DataError
 from ccfexp.gating.features import read_features
 from ccfexp.gating.log import GatingLog, GatingSource, Outcomes
+from ccfexp.tables.columns import USER, Role
+from ccfexp.tables.loading import existing_file
+from ccfexp.tables.numbers import refuse
+from ccfexp.tables.settings import ColumnName, Spelling
+from ccfexp.tables.table import InputTable
 
 ID = replace(USER, last_resort=("id",), required=False)
 COST = Role("cost", ("cost", "keypresses", "keypress"), required=False)
@@ -53,7 +53,7 @@ class OwnLog(GatingSource, Spelling):
         roles = [
             r.named(getattr(self.columns, r.name), f"dataset.columns.{r.name}") for r in _ROLES
         ]
-        table = Table(files["log"], roles, self, "dataset.", notes)
+        table = InputTable(files["log"], roles, self, "dataset.", notes)
         table.describe()
         ids = read_ids(table)
         names = self.features
@@ -79,7 +79,7 @@ class OwnLog(GatingSource, Spelling):
         return GatingLog(ids, features, outcomes, notes=notes)
 
 
-def read_ids(table: Table) -> pd.Index:
+def read_ids(table: InputTable) -> pd.Index:
     """Without an id column, each row goes by its number."""
     if "user" not in table.positions:
         return table.rows.astype(str)
@@ -90,7 +90,7 @@ def read_ids(table: Table) -> pd.Index:
     return pd.Index(ids.astype(str))
 
 
-def read_cost(table: Table) -> np.ndarray:
+def read_cost(table: InputTable) -> np.ndarray:
     if "cost" not in table.positions:
         return np.ones(len(table.rows))
     if not (cost := _amounts(table, "cost")).any():
@@ -98,7 +98,7 @@ def read_cost(table: Table) -> np.ndarray:
     return cost
 
 
-def _amounts(table: Table, role: str) -> np.ndarray:
+def _amounts(table: InputTable, role: str) -> np.ndarray:
     position = table.positions[role]
     if role == "clicks" and not table.is_numeric(position):
         return table.flags(position).astype(float)
@@ -108,7 +108,7 @@ def _amounts(table: Table, role: str) -> np.ndarray:
     return np.asarray(amounts, float)
 
 
-def _propensities(table: Table, shown: np.ndarray, notes: list[str]) -> np.ndarray:
+def _propensities(table: InputTable, shown: np.ndarray, notes: list[str]) -> np.ndarray:
     if "randomized" not in table.positions:
         if "propensity" in table.positions:
             raise DataError(

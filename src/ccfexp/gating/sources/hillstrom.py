@@ -7,12 +7,12 @@ import numpy as np
 
 from ccfexp.constraints import Share, UnitInterval
 from ccfexp.data.download import Download
-from ccfexp.data.tables.columns import Role
-from ccfexp.data.tables.settings import Spelling
-from ccfexp.data.tables.table import Table
 from ccfexp.gating.features import read_features
 from ccfexp.gating.log import GatingLog, GatingSource, Outcomes, pick
 from ccfexp.seeds import numpy_stream
+from ccfexp.tables.columns import Role
+from ccfexp.tables.settings import Spelling
+from ccfexp.tables.table import InputTable
 
 DOWNLOAD = Download(
     "http://www.minethatdata.com/"
@@ -36,7 +36,7 @@ class Hillstrom(GatingSource):
 
     def read(self, files: dict[str, Path], data_seed: int) -> GatingLog:
         roles = [Role(name, (name,)) for name in ("segment", "visit")]
-        table = Table(files["hillstrom.csv"], roles, Spelling(), "dataset.", [])
+        table = InputTable(files["hillstrom.csv"], roles, Spelling(), "dataset.", [])
         arms = table.text(table.positions["segment"]).to_numpy()
         visits = table.numbers(table.positions["visit"]).to_numpy()
         features = read_features(table, _FEATURES)

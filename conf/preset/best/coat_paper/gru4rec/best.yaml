@@ -1,7 +1,0 @@
-# @package framework
-# Chosen on coat_paper's validation data by `make paper`.
-defaults:
-- /framework/macr@_here_
-- _self_
-alpha: 0.1
-beta: 0.1

@@ -1,3 +1,0 @@
-# @package framework
-# Chosen on coat's validation data by `make paper`.
-alpha: 0.1

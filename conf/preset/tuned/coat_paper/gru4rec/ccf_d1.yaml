@@ -1,3 +1,0 @@
-# @package framework
-# Chosen on coat_paper's validation data by `make paper`.
-omega: 0.03

@@ -1,4 +1,0 @@
-# @package framework
-# Chosen on coat_paper's validation data by `make paper`.
-alpha: 0.001
-beta: 0.001

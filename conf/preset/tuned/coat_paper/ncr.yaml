@@ -1,5 +1,0 @@
-# @package _global_
-# Chosen on coat_paper's validation data by `make paper`.
-training:
-  steps_per_epoch: 14
-  weight_decay: 3

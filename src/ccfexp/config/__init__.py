@@ -1,0 +1,1 @@
+"""Composing and validating settings, and finding the classes that they name."""

@@ -1,0 +1,30 @@
+"""One module for each `loss=` choice."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+
+class Loss(nn.Module):
+    """A ranking loss. Its keyword-only constructor arguments are its `loss.*` settings."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def forward(self, target: Tensor, negatives: Tensor, exclusions: Tensor) -> Tensor:
+        """[rows] values, from the targets' scores [rows] and the negatives' [rows, n].
+
+        `exclusions` [rows, n] is 0 for a usable negative, and hugely negative for the rest.
+        """
+        raise NotImplementedError
+
+
+class CalledLoss(Loss):
+    """A user's function, or any other callable, with the arguments of `forward`."""
+
+    def __init__(self, function: Callable[[Tensor, Tensor, Tensor], Tensor]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, target: Tensor, negatives: Tensor, exclusions: Tensor) -> Tensor:
+        return self.function(target, negatives, exclusions)

@@ -1,0 +1,1 @@
+"""The recommendation experiment. `experiment.py` has one run from top to bottom."""

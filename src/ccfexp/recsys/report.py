@@ -1,0 +1,77 @@
+"""The recommendation part of a report."""
+
+from collections.abc import Iterator
+
+from pyarrow import parquet
+
+from ccfexp.evaluation.metrics import families
+from ccfexp.recsys import figures
+from ccfexp.recsys.command import other_keys
+from ccfexp.recsys.planning import KIND, PARADOX_CURVE
+from ccfexp.report import tables
+from ccfexp.report.comparison import compare, correlations
+from ccfexp.report.document import Figure, Table
+from ccfexp.report.selection import Block, Reporter
+from ccfexp.store.folder import PER_USER
+from ccfexp.store.record import Record
+
+
+def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
+    test, cutoffs = block.example["test"], block.example["config"]["evaluation"]["cutoffs"]
+    accuracy = [f"ndcg@{10 if 10 in cutoffs else cutoffs[-1]}", f"hit@{min(cutoffs)}"]
+    wider, sampled = [f"full/{accuracy[0]}"], []
+    if block.monitor.startswith("full/"):
+        sampled = accuracy
+        accuracy = list(dict.fromkeys([block.monitor, *(f"full/{key}" for key in sampled)]))
+    attributes = [key.partition("/")[2] for key in test if key.startswith("paradox/")]
+    paradox = tables.with_nulls([f"paradox/{attribute}" for attribute in attributes])
+    excess = [f"paradox_excess/{attribute}" for attribute in attributes]
+    wider += other_keys(block.example)
+    context = [*excess, "paradox_coverage"] if attributes else []
+    results = accuracy + sampled + paradox
+    comparison = compare(block, list(dict.fromkeys(results + context + wider)))
+
+    for suffix, title, metrics in (
+        ("results", "results", results),
+        ("null", "paradox beyond its null, and the coverage of its lists", context),
+        ("catalogue", "over the whole catalogue", wider),
+    ):
+        if metrics:
+            yield tables.comparison_table(
+                f"{name}_{suffix}", f"{block.label}: {title}", block.reporter, comparison, metrics
+            )
+    yield from figures.parameter_figures(name, block, accuracy[:1] + paradox[:1] + excess[:1])
+    if not attributes:
+        return
+    if not block.few_users and len(correlated := correlations(comparison, accuracy, excess)):
+        yield tables.correlation_table(f"{name}_correlations", block.label, correlated)
+    curves = figures.read_curves(block)
+    for number, attribute in enumerate(attributes, 1):
+        yield figures.paradox_figure(f"{name}_paradox_{number}", block, attribute, curves)
+    yield figures.tradeoff_figure(f"{name}_tradeoff", block, accuracy[0], [paradox[0], excess[0]])
+
+
+def _check(record: Record) -> None:
+    """Only the footers are read, to keep large reports fast."""
+    with record.folder.reading(PER_USER) as path:
+        rows, users = parquet.read_metadata(path).num_rows, record.result["counts"]["test_users"]
+        if rows != users:
+            raise ValueError(f"it has {rows} rows for {users} test users")
+    if any(key.startswith("paradox/") for key in record.result["test"]):
+        with record.folder.reading(PARADOX_CURVE) as path:
+            parquet.read_metadata(path)
+
+
+REPORTER = Reporter(
+    kind=KIND,
+    parts=_parts,
+    check=_check,
+    needs={"config.evaluation.cutoffs": list},
+    directions={k: v for f in families() for k, v in f.DIRECTIONS.items()}
+    | {"paradox_excess/": -1},
+    baseline_title="Original",
+    order=(
+        *("pop", "mf", "gru4rec", "ncr", "sasrec", "cause", "ips", "dcf", "dice", "macr"),
+        *("ccf_k1", "ccf_d1", "ccf_r1r", "ccf_r1n", "ccf_c"),
+    ),
+)

@@ -1,1 +1,0 @@
-"""Config validation, run identity, the run folder, loggers and the fit-and-test flow."""

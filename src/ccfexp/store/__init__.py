@@ -1,0 +1,1 @@
+"""A run's identity, folder, lock and W&B mirror."""

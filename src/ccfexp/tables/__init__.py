@@ -1,0 +1,1 @@
+"""Reading and writing users' tables: CSV, TSV, gzip, Parquet, RecBole's files and DataFrames."""

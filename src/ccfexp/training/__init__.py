@@ -1,0 +1,1 @@
+"""One Lightning fit: epochs, averaging, resume and progress."""
