@@ -27,6 +27,8 @@ trainer:
 training:
   batch_size: null # fitted to the data
   steps_per_epoch: 50
+  largest_batch: 1024
+  stretch: null # consecutive events that share one pass; 1 gives each like its own window
   negatives: 256
   shared_negatives: true
   optimizer: adamw
@@ -43,6 +45,7 @@ evaluation:
   cutoffs: [1, 5, 10, 20]
   list_length: 10
   batch_size: null
+  valid_users: null # the most that validate each epoch; null fits them to the data
   paradox:
     k: 50
     curve: [10, 20, 50, 100, 150, 200]

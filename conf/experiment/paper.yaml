@@ -7,6 +7,7 @@ trainer:
   max_epochs: 100
 training:
   batch_size: 128
+  stretch: 1
   negatives: 1
   shared_negatives: false
   optimizer: adam

@@ -3,12 +3,11 @@ model:
   name: gru4rec
   _target_: ccfexp.models.gru4rec.GRU4Rec
   width: 64
-  history: 10
-  dropout: 0.3
+  history: 20
+  dropout: 0.2
   item_bias: true
   signs: false
 training:
-  steps_per_epoch: 80
-  lr: 0.015
-  weight_decay: 0.18
-  init_std: 0.1
+  largest_batch: 4096
+  lr: 0.007
+  weight_decay: 0.1

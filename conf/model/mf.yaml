@@ -6,5 +6,7 @@ model:
   history: 10
   dropout: 0.2
 training:
-  lr: 0.02
+  steps_per_epoch: 8
+  largest_batch: 8192
+  lr: 0.01
   weight_decay: 0.45

@@ -3,12 +3,13 @@ model:
   name: sasrec
   _target_: ccfexp.models.sasrec.SASRec
   width: 64
-  history: 20
-  dropout: 0.4
+  history: 50
+  dropout: 0.3
   layers: 1
-  heads: 4
+  heads: 2
   signs: false
+  positions: bias
 training:
-  steps_per_epoch: 100
-  lr: 0.005
-  weight_decay: 0.5
+  largest_batch: 4096
+  lr: 0.007
+  weight_decay: 0.2

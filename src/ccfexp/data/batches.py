@@ -1,14 +1,16 @@
 """The training rows as tensors, and batches of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ccfexp.data.dataset import Log, Sizes
-from ccfexp.data.history import History, Timeline
-from ccfexp.data.sampling import PairSet
+from ccfexp.data.history import History, SharedHistory, Stretches, Timeline
+from ccfexp.data.sampling import PairSet, TiltedSampler
 
 # Added to the score of a negative that the user in fact likes. It is finite so that a row with
 # no usable negative has a loss of 0 and not NaN.
@@ -22,7 +24,24 @@ class Batch:
     targets: Tensor  # [rows]
     history: History
     negatives: Tensor  # [1, n] when the batch shares them, else [rows, n]
-    exclusions: Tensor  # [rows, n], 0 or EXCLUDED
+    marks: Tensor  # `exclusions`, given only for the first rows if the others repeat them
+    corrections: Tensor | None = None  # [n] log weights that undo an uneven draw of negatives
+
+    @cached_property
+    def exclusions(self) -> Tensor:
+        """[rows, n], 0 or EXCLUDED."""
+        return self.for_all_rows(self.marks)
+
+    @property
+    def offsets(self) -> Tensor:
+        """What a loss adds to the negatives' scores, for the rows that have `marks`."""
+        return self.marks if self.corrections is None else self.marks + self.corrections
+
+    def for_all_rows(self, values: Tensor) -> Tensor:
+        stretches = self.history.stretches
+        if stretches is None or len(values) == len(self.users):
+            return values
+        return values.index_select(0, stretches.owners)
 
     def take(self, rows: Tensor) -> "Batch":
         shared = len(self.negatives) == 1
@@ -33,7 +52,18 @@ class Batch:
             self.history.take(rows),
             self.negatives if shared else self.negatives[rows],
             self.exclusions.index_select(0, rows),
+            self.corrections,
         )
+
+
+@dataclass(frozen=True)
+class Batching:
+    size: int  # rows, on average
+    negatives: int
+    shared: bool  # whether a batch shares its negatives
+    stretch: int = 1  # the most consecutive events whose likes go into a batch together
+    cuts_histories: bool = True  # whether a row's history stops where its stretch's window does
+    popularity: float = 0.0  # the power of its likes by which a shared negative is drawn
 
 
 class TrainingData:
@@ -50,45 +80,118 @@ class TrainingData:
         self.targets = torch.as_tensor(log.items[log.liked], device=device).long()
         self.like_counts = torch.bincount(self.targets, minlength=sizes.n_items)
         self.likes = PairSet(self.users, self.targets, sizes)
+        self._samplers: dict[Batching, TiltedSampler] = {}
 
     def __len__(self) -> int:
         return len(self.targets)
 
+    def steps(self, batching: Batching) -> int:
+        """The same in every epoch, and never more than it has stretches."""
+        fewest = -(torch.bincount(self.users) // -batching.stretch)
+        return min(-(-len(self) // batching.size), int(fewest.sum()))
+
     def batches(
-        self,
-        size: int,
-        negatives: int,
-        shared: bool,
-        generator: torch.Generator,
-        strata: Tensor | None = None,
+        self, batching: Batching, generator: torch.Generator, strata: Tensor | None = None
     ) -> Iterator[Batch]:
         """One shuffled epoch. Rows with equal `strata` share their batches, as far as they can."""
-        order = torch.randperm(len(self), generator=generator, device=self.users.device)
-        parts = order.split(size)
+        if batching.stretch == 1:
+            for rows in _shuffled(len(self), strata, generator, lambda o: o.split(batching.size)):
+                users = self.users[rows]
+                history = self._timeline.before(users, self._ends[rows])
+                yield self._batch(rows, users, history, batching, generator)
+            return
+        order, lasts = self._stretches(batching.stretch, strata, generator)
+        earlier, steps = lasts.diff(prepend=lasts.new_full((1,), -1)) - 1, self.steps(batching)
+        kinds = None if strata is None else strata[order[lasts]]
+        for part in _shuffled(len(lasts), kinds, generator, lambda o: o.tensor_split(steps)):
+            counts, numbers = earlier[part], torch.arange(len(part), device=part.device)
+            owners = torch.repeat_interleave(counts)
+            firsts = lasts[part] - counts.cumsum(0)
+            others = torch.arange(len(owners), device=part.device) + firsts.index_select(0, owners)
+            rows = order.index_select(0, torch.cat([lasts[part], others]))
+            users = self.users.index_select(0, rows)
+            history = self._shared(rows, users, torch.cat([numbers, owners]), len(part), batching)
+            yield self._batch(rows, users, history, batching, generator)
+
+    def _stretches(
+        self, length: int, strata: Tensor | None, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The rows in an order that keeps each stretch together, and where in it each one ends.
+
+        A user with more events than fit is cut at new places each epoch, so that no target is
+        always the one with the shortest history.
+        """
+        device = self.users.device
+        events = torch.as_tensor(np.diff(self.log.offsets), device=device)
+        shifts = torch.randint(length, events.shape, generator=generator, device=device)
+        origins = self._timeline.starts - shifts * (events > length)
+        labels = [self.users, (self._ends - origins.index_select(0, self.users)) // length]
+        order = torch.arange(len(self), device=device)
         if strata is not None:
-            parts = order[strata[order].argsort(stable=True)].split(size)
-            turns = torch.randperm(len(parts), generator=generator, device=order.device)
-            parts = tuple(parts[turn] for turn in turns.tolist())
-        for rows in parts:
-            users = self.users[rows]
-            draw = self._shared_negatives if shared else self._own_negatives
-            history = self._timeline.before(users, self._ends[rows])
-            yield Batch(
-                rows, users, self.targets[rows], history, *draw(users, negatives, generator)
-            )
+            order = strata.argsort(stable=True)
+            labels = [label[order] for label in (*labels, strata)]
+        changes = torch.stack([label[1:] != label[:-1] for label in labels]).any(0)
+        return order, torch.cat([changes, changes.new_ones(1)]).nonzero()[:, 0]
+
+    def _shared(
+        self, rows: Tensor, users: Tensor, owners: Tensor, count: int, batching: Batching
+    ) -> History:
+        ends = self._ends.index_select(0, rows)
+        windows = self._timeline.before(users[:count], ends[:count])
+        stretches = Stretches(windows, owners, ends.index_select(0, owners) - ends)
+
+        def cut() -> History:
+            most = stretches.lengths if batching.cuts_histories else None
+            return self._timeline.before(users, ends, most)
+
+        return SharedHistory.of(stretches, cut)
+
+    def _batch(
+        self,
+        rows: Tensor,
+        users: Tensor,
+        history: History,
+        batching: Batching,
+        generator: torch.Generator,
+    ) -> Batch:
+        draw = self._shared_negatives if batching.shared else self._own_negatives
+        stretches = history.stretches if batching.shared else None
+        negatives = draw(users[: len(stretches or users)], batching, generator)
+        return Batch(rows, users, self.targets.index_select(0, rows), history, *negatives)
 
     def _shared_negatives(
-        self, users: Tensor, count: int, generator: torch.Generator
-    ) -> tuple[Tensor, Tensor]:
-        n_items = self.sizes.n_items
+        self, users: Tensor, batching: Batching, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        n_items, count, corrections = self.sizes.n_items, batching.negatives, None
         if count >= n_items:
             items = torch.arange(n_items, device=users.device)
+        elif batching.popularity:
+            if batching not in self._samplers:
+                self._samplers[batching] = TiltedSampler(
+                    (self.like_counts + 1.0) ** batching.popularity, count
+                )
+            items, corrections = self._samplers[batching].draw(generator)
         else:
             items = torch.randint(n_items, (count,), generator=generator, device=users.device)
-        return items[None], self.likes.mark(users, items, EXCLUDED)
+        return items[None], self.likes.mark(users, items, EXCLUDED), corrections
 
     def _own_negatives(
-        self, users: Tensor, count: int, generator: torch.Generator
-    ) -> tuple[Tensor, Tensor]:
+        self, users: Tensor, batching: Batching, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor, None]:
+        count = batching.negatives
         exclusions = (self.likes.n_absent(users) == 0)[:, None] * EXCLUDED
-        return self.likes.draw_absent(users, count, generator), exclusions.expand(-1, count)
+        return self.likes.draw_absent(users, count, generator), exclusions.expand(-1, count), None
+
+
+def _shuffled(
+    count: int,
+    strata: Tensor | None,
+    generator: torch.Generator,
+    split: Callable[[Tensor], Sequence[Tensor]],
+) -> Sequence[Tensor]:
+    order = torch.randperm(count, generator=generator, device=generator.device)
+    if strata is None:
+        return split(order)
+    parts = split(order[strata[order].argsort(stable=True)])
+    turns = torch.randperm(len(parts), generator=generator, device=order.device)
+    return [parts[turn] for turn in turns.tolist()]

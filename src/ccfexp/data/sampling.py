@@ -1,4 +1,4 @@
-"""Exact uniform draws of the items that a user lacks. Nothing is rejected, so nothing loops."""
+"""Exact draws of negatives. Nothing is rejected, so nothing loops."""
 
 from functools import cached_property
 
@@ -38,6 +38,28 @@ def draw_distinct(bounds: Tensor, count: int, generator: torch.Generator) -> Ten
     return drawn.T
 
 
+class TiltedSampler:
+    """Draws `count` items, favouring heavy ones, and weighs them to stand for a uniform draw.
+
+    The items are laid end to end by their chances, and one is drawn from each unit of that line.
+    """
+
+    def __init__(self, weights: Tensor, count: int) -> None:
+        chances = weights.cpu().double()
+        for _ in range(20):  # no item is worth drawing twice, so what is over 1 goes to the others
+            chances = (chances * count / chances.sum()).clamp(max=1)
+        chances *= count / chances.sum()
+        self._ends = chances.cumsum(0).float().to(weights.device)
+        self._corrections = (count / len(chances) / chances).log().float().to(weights.device)
+        self._units = torch.arange(count, device=weights.device)
+
+    def draw(self, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """The items, and their log weights."""
+        places = torch.rand(len(self._units), generator=generator, device=self._units.device)
+        items = torch.searchsorted(self._ends, self._units + places).clamp(max=len(self._ends) - 1)
+        return items, self._corrections[items]
+
+
 class PairSet:
     """A set of (user, item) pairs, in memory linear in their number."""
 
@@ -74,25 +96,25 @@ class PairSet:
 
     def mark(self, users: Tensor, items: Tensor, value: float) -> Tensor:
         """[users, items] holding `value` where the pair is in the set and 0 elsewhere."""
-        owners, counts, starts = self._by_item
-        lengths = counts[items]
-        columns = torch.repeat_interleave(lengths)
-        shifts = starts[items] - (lengths.cumsum(0) - lengths)
-        rows = torch.arange(len(columns), device=items.device) + shifts.index_select(0, columns)
-        # Users outside the batch all land in one spare row.
-        slots = torch.full((self.sizes.n_users,), len(users), device=items.device)
-        slots[users] = torch.arange(len(users), device=items.device)
-        marks = torch.zeros(len(users) + 1, len(items), device=items.device)
-        cells = slots.index_select(0, owners.index_select(0, rows)) * len(items) + columns
+        columns, n_items = torch.arange(len(items), device=items.device), self.sizes.n_items
+        distinct, places = users.unique(return_inverse=True)
+        lengths = self._counts[distinct]
+        rows = torch.repeat_interleave(lengths)
+        shifts = self._starts[distinct] - (lengths.cumsum(0) - lengths)
+        keys = torch.arange(len(rows), device=items.device) + shifts.index_select(0, rows)
+        # Every liked item outside `items` lands in one spare column.
+        slots = torch.full((n_items,), len(items), device=items.device)
+        slots.scatter_reduce_(0, items, columns, "amin")
+        cells = rows * (len(items) + 1) + slots.index_select(0, self._items.index_select(0, keys))
+        marks = torch.zeros(len(distinct), len(items) + 1, device=items.device)
         marks.view(-1).index_fill_(0, cells, value)
-        return marks.index_select(0, slots[users])
+        firsts = slots[items]
+        marks = marks[:, :-1] if torch.equal(firsts, columns) else marks.index_select(1, firsts)
+        return marks.index_select(0, places)
 
     @cached_property
-    def _by_item(self) -> tuple[Tensor, Tensor, Tensor]:
-        items = self._keys % self.sizes.n_items
-        counts = torch.bincount(items, minlength=self.sizes.n_items)
-        owners = (self._keys // self.sizes.n_items)[items.argsort(stable=True)]
-        return owners, counts, counts.cumsum(0) - counts
+    def _items(self) -> Tensor:
+        return (self._keys % self.sizes.n_items).int()
 
 
 def sample_candidates(

@@ -39,13 +39,14 @@ class Evaluator:
         fitting = min(_MOST_USERS_AT_ONCE, max(16, _SCORES_AT_ONCE // n_items))
         self._batch_size = batch_size or fitting
 
-    def rank(self, scorer: Scorer, holdout: Holdout, depth: int, open_depth: int) -> Rankings:
-        """One pass over the catalogue gives everything that the metrics need."""
-        everyone = np.arange(len(self._ends))
-        unseen_lists = np.full((len(everyone), depth), -1, np.int32)
-        open_lists = np.full((len(everyone), open_depth), -1, np.int32)
+    def rank(
+        self, scorer: Scorer, holdout: Holdout, listed: np.ndarray, depth: int, open_depth: int
+    ) -> Rankings:
+        """One pass over the catalogue gives everything that the metrics need of `listed` users."""
+        unseen_lists = np.full((len(self._ends), depth), -1, np.int32)
+        open_lists = np.full((len(self._ends), open_depth), -1, np.int32)
         sampled, full = [], []
-        for users in self._chunks(everyone):
+        for users in self._chunks(listed):
             scores = self._score(scorer, users, self._catalogue)
             if open_depth:
                 open_lists[users] = _top(scores, open_depth)[1].cpu().numpy()
@@ -60,11 +61,11 @@ class Evaluator:
         )
 
     def rank_options(
-        self, scorer: Scorer, holdout: Holdout, depth: int, full: bool
+        self, scorer: Scorer, holdout: Holdout, judged: np.ndarray, depth: int, full: bool
     ) -> list[Standing]:
         """One kind of standing, for each option of a scorer that gives [options, rows, n]."""
         parts: list[list[Standing]] = []
-        for users in self._chunks(holdout.users):
+        for users in self._chunks(judged):
             candidates = _Candidates(holdout, users, self._device)
             parts.append([])
             for scores in self._score(scorer, users, self._catalogue if full else candidates.items):

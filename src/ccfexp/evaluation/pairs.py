@@ -1,12 +1,13 @@
 """Counting the item pairs whose order in a group disagrees with their overall order."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 EXACT_ITEMS = 3000  # above this many recommended items, pairs are sampled
 SAMPLED_PAIRS = 1_000_000  # the standard error of a sampled share is at most 0.0005
-_BLOCK = 128
 KINDS = ("paradox", "reversal", "simpson")
 
 
@@ -53,25 +54,50 @@ def rate_ranks(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
 
 def classify(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which pairs are of each of KINDS; the arguments are `rate_ranks` that broadcast."""
-    higher, lower = first > second, first < second
+    return _kinds(first > second, first < second)
+
+
+def _kinds(higher: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """On flags or on sets of bits, with the overall order first and then each group's."""
     against = (higher[1:] & lower[0]) | (lower[1:] & higher[0])
-    return (higher[1:] != higher[0]).any(0), against.any(0), against.all(0)
+    some, every = np.bitwise_or.reduce, np.bitwise_and.reduce
+    return some(higher[1:] ^ higher[0]), some(against), every(against)
 
 
 def _count(ranks: np.ndarray) -> np.ndarray:
-    counts = np.zeros(len(KINDS))
-    for start in range(0, ranks.shape[1], _BLOCK):
-        flags = classify(ranks[:, start : start + _BLOCK, None], ranks[:, None, start:])
-        later = ~np.tri(len(flags[0]), dtype=bool)
-        for kind, flag in enumerate(flags):
-            flag[:, : len(later)] &= later
-            counts[kind] += np.count_nonzero(flag)
-    return counts
+    """An item meets 64 others at once: sets of items are rows of bits."""
+    rows, n = ranks.shape
+    if n < 2:
+        return np.zeros(len(KINDS))
+    items, ranks = np.arange(n), ranks.astype(np.intp)
+    each = np.arange(rows)[:, None]
+    # below[row, r] is the set of the items whose rank in that row is under r.
+    below = np.zeros((rows, ranks.max() + 2, -(-n // 64)), np.uint64)
+    np.bitwise_or.at(
+        below, (each, ranks + 1, items >> 6), np.uint64(1) << items.astype(np.uint64) % 64
+    )
+    np.bitwise_or.accumulate(below, 1, out=below)
+    later = _later_items()[:n, : below.shape[2]] & below[0, -1]
+    sets = _kinds(below[each, ranks], ~below[each, ranks + 1])
+    return np.array([np.bitwise_count(found & later).sum(dtype=np.int64) for found in sets], float)
+
+
+@cache
+def _later_items(size: int = -(-EXACT_ITEMS // 64) * 64) -> np.ndarray:
+    return np.packbits(~np.tri(size, dtype=bool), 1, bitorder="little").view("<u8")
 
 
 def _estimate(ranks: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Put the items on a ring in a random order, and pair each with the next few."""
     n = ranks.shape[1]
-    one = rng.integers(n, size=size, dtype=np.int32)
-    other = (one + rng.integers(1, n, size=size, dtype=np.int32)) % n
-    flags = classify(ranks.take(np.minimum(one, other), 1), ranks.take(np.maximum(one, other), 1))
-    return np.array([np.count_nonzero(flag) for flag in flags]) / size * n * (n - 1) / 2
+    partners, order = min(-(-size // n), (n - 1) // 2), rng.permutation(n).astype(np.int32)
+
+    def both(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ring = np.concatenate([values[..., 1:], values[..., :partners]], -1)
+        return values[..., None, :], sliding_window_view(ring, n, -1)
+
+    (one, other), swapped = both(ranks.take(order, 1)), np.greater(*both(order))
+    higher, lower = one > other, one < other
+    flips = (higher ^ lower) & swapped  # the earlier item has to come first
+    flags = _kinds(higher ^ flips, lower ^ flips)
+    return np.array([np.count_nonzero(flag) for flag in flags]) / partners * (n - 1) / 2

@@ -1,5 +1,6 @@
 """Simpson's-paradox metrics of recommendation lists, each beside its shuffled-label null."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ccfexp.evaluation.pairs import KINDS, SAMPLED_PAIRS, PairShares, pair_shares
+from ccfexp.evaluation.pairs import EXACT_ITEMS, KINDS, SAMPLED_PAIRS, PairShares, pair_shares
 from ccfexp.evaluation.settings import ParadoxSettings
 from ccfexp.evaluation.significance import excess_test, shuffled_shares
 from ccfexp.seeds import numpy_stream
@@ -113,10 +114,13 @@ def paradox_curve(
     """
     curve = ParadoxCurve()
     recommenders = Recommenders(lists, lengths, exposure)
+    # A draw's noise falls with the number of items, so a large catalogue's curve needs few draws.
+    few = max(2, math.ceil(settings.draws * EXACT_ITEMS / exposure.shape[0]))
+    counts = {k: settings.draws if k == tested_k else min(few, settings.draws) for k in lengths}
     for attribute, codes in groups.items():
         if (known := int((codes >= 0).sum())) <= settings.users_per_item:
             curve.note(f"Only {known} users have a known {attribute}, so every item uses them all.")
-        draws = _draw_all(recommenders, codes, lengths, settings, (seed, attribute))
+        draws = _draw_all(recommenders, codes, counts, settings.users_per_item, (seed, attribute))
         for k in lengths:
             metrics = _summarise(draws[k])
             if "paradox" not in metrics:
@@ -138,36 +142,36 @@ def paradox_curve(
 def _draw_all(
     recommenders: Recommenders,
     codes: np.ndarray,
-    lengths: Sequence[int],
-    settings: ParadoxSettings,
+    lengths: Mapping[int, int],
+    users_per_item: int,
     stream: tuple[int, str],
 ) -> dict[int, dict[str, list[PairShares]]]:
-    """Per length, the draws of the four variants: real or shuffled labels, drawn or exposed."""
+    """Per length, that many draws of four variants: real or shuffled labels, drawn or exposed."""
     membership = membership_matrix(codes)
     group_sizes = np.bincount(codes[codes >= 0])
-    sample = min(settings.users_per_item, group_sizes.sum())
+    sample = min(users_per_item, group_sizes.sum())
     known = np.flatnonzero(codes >= 0)
     shuffler = numpy_stream(*stream, "labels")
     # A stream for each length keeps its value the same whichever others are computed.
     rngs = [numpy_stream(*stream, k) for k in lengths]
     draws: dict[int, dict[str, list[PairShares]]] = {k: defaultdict(list) for k in lengths}
 
-    def measure(labels: np.ndarray, suffix: str, repeats: int) -> None:
+    def measure(labels: np.ndarray, suffix: str, repeats: list[int]) -> None:
         drawn = recommenders.counts(labels, exposed=False)
         exposed = recommenders.counts(labels, exposed=True)
         exposed_totals = (recommenders.exposure @ labels).astype(np.int64)
-        for k, rng, counts, exposed_hits in zip(lengths, rngs, drawn, exposed, strict=True):
-            for _ in range(repeats):
+        for k, rng, counts, hits, times in zip(lengths, rngs, drawn, exposed, repeats, strict=True):
+            for _ in range(times):
                 if shares := pair_shares(*draw_users(counts, group_sizes, sample, rng), rng):
                     draws[k][suffix].append(shares)
-            if shares := pair_shares(exposed_hits, exposed_totals, rng):
+            if times and (shares := pair_shares(hits, exposed_totals, rng)):
                 draws[k][f"_exposed{suffix}"].append(shares)
 
-    measure(membership, "", settings.draws)
-    for _ in range(settings.draws):
+    measure(membership, "", list(lengths.values()))
+    for number in range(max(lengths.values())):
         shuffled = membership.copy()
         shuffled[known] = membership[shuffler.permutation(known)]
-        measure(shuffled, "_null", 1)
+        measure(shuffled, "_null", [number < count for count in lengths.values()])
     return draws
 
 

@@ -24,6 +24,7 @@ class EvaluationSettings:
     cutoffs: Annotated[tuple[ListLength, ...], Field(min_length=1)] = (1, 5, 10, 20)
     list_length: ListLength = 10  # for coverage, Gini, popularity and the simulator's truth
     batch_size: PositiveInt | None = None  # users scored at once; None fits them to the catalogue
+    valid_users: PositiveInt | None = None  # the most that validate; None fits them to the data
     paradox: ParadoxSettings = field(default_factory=ParadoxSettings)
 
     def ranking_keys(self) -> list[str]:

@@ -12,6 +12,10 @@ from ccfexp.evaluation.evaluator import Evaluator, Scorer
 from ccfexp.evaluation.paradox import ParadoxCurve, exposure_matrix, paradox_curve, usable_length
 from ccfexp.evaluation.ranking import Rankings, ranking_metrics
 from ccfexp.evaluation.settings import EvaluationSettings
+from ccfexp.seeds import numpy_stream
+
+_SCORES_PER_TRAINING_EVENT = 25  # about a tenth of what training on that event costs
+_FEWEST_VALID_USERS = 2000  # fewer would choose epochs and settings by luck
 
 
 class SplitEvaluation:
@@ -27,7 +31,11 @@ class SplitEvaluation:
         final: bool,
         device: torch.device | None = None,
     ) -> None:
-        self.users = holdout.users
+        # Those whose targets are looked for, and those who get lists.
+        self.users, self._listed = holdout.users, np.arange(dataset.sizes.n_users)
+        if not final and len(self._listed) > (most := settings.valid_users or _affordable(dataset)):
+            chosen = numpy_stream(data_seed, "validation sample").permutation(self.users)[:most]
+            self.users = self._listed = np.sort(chosen)
         self.dataset = dataset
         self._holdout = holdout
         self.settings = settings
@@ -44,12 +52,16 @@ class SplitEvaluation:
 
     def rank(self, scorer: Scorer) -> Rankings:
         depth = max(*self.settings.cutoffs, self.settings.list_length)
-        return self._evaluator.rank(scorer, self._holdout, depth, max(self._lengths, default=0))
+        return self._evaluator.rank(
+            scorer, self._holdout, self._listed, depth, max(self._lengths, default=0)
+        )
 
     def compare(self, scorer: Scorer, metric: str = "ndcg@10") -> list[float]:
         """A ranking metric of each option of a scorer that gives [options, rows, n]."""
         name, k = metric.removeprefix("full/"), int(metric.rpartition("@")[2])
-        standings = self._evaluator.rank_options(scorer, self._holdout, k, full=name != metric)
+        standings = self._evaluator.rank_options(
+            scorer, self._holdout, self.users, k, name != metric
+        )
         return [ranking_metrics(standing, [k])[name].mean() for standing in standings]
 
     def lists_by(self, user_vectors: np.ndarray, item_vectors: np.ndarray, k: int) -> np.ndarray:
@@ -65,8 +77,8 @@ class SplitEvaluation:
             return ParadoxCurve()
         settings = self.settings.paradox
         curve = paradox_curve(
-            rankings.open_lists,
-            self.dataset.groups,
+            rankings.open_lists[self._listed],
+            {name: codes[self._listed] for name, codes in self.dataset.groups.items()},
             self._exposure,
             self._lengths,
             settings if self.final else replace(settings, draws=1),
@@ -89,4 +101,12 @@ class SplitEvaluation:
     def _exposure(self) -> sparse.csr_array:
         known = self.dataset.log.until(self._holdout.history_end)
         met = exposure_matrix(known.users, known.items, len(known.offsets) - 1, self._n_items)
-        return met.sign()  # a pair may have several rows
+        return met[:, self._listed].sign()  # a pair may have several rows
+
+
+def _affordable(dataset: Dataset) -> int:
+    """How many users validation can rank the catalogue for, and stay linear in the data."""
+    events = (dataset.train_end - dataset.log.offsets[:-1]).sum()
+    return max(
+        _FEWEST_VALID_USERS, int(events * _SCORES_PER_TRAINING_EVENT / dataset.sizes.n_items)
+    )

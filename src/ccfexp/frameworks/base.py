@@ -8,18 +8,22 @@ from typing import Any
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
+from torch.utils._pytree import tree_map
 
-from ccfexp.data.batches import Batch, TrainingData
+from ccfexp.data.batches import Batch, Batching, TrainingData
 from ccfexp.data.history import History
 from ccfexp.data.loader import Loader
 from ccfexp.data.sampling import torch_stream
+from ccfexp.errors import SettingError
 from ccfexp.evaluation.evaluator import Scorer
 from ccfexp.evaluation.split import SplitEvaluation
 from ccfexp.frameworks.losses import Loss
 from ccfexp.frameworks.settings import TrainingSettings
 from ccfexp.models.base import Recommender
-from ccfexp.models.layers import Embedding
+from ccfexp.models.layers import Embedding, gather_rows
 from ccfexp.seeds import derive_seed
+
+_LONGEST_STRETCH = 1000  # events, so that no one user fills a batch
 
 
 class Framework(LightningModule):
@@ -31,7 +35,7 @@ class Framework(LightningModule):
     """
 
     data: TrainingData
-    loss: Loss
+    _pools = False
     passes = 1  # how many times a step encodes its batch, for the estimate of its memory
     generator: torch.Generator  # the framework's own draws, which leave batches and dropout alone
     strata: Tensor | None = None  # a label for each training row, if batches should not mix them
@@ -39,6 +43,7 @@ class Framework(LightningModule):
     def __init__(self, model: Recommender) -> None:
         super().__init__()
         self.model = model
+        self.loss = Loss()  # the runner puts in the run's
         self._tracked: dict[str, list[Tensor]] = defaultdict(list)
 
     def prepare(self, data: TrainingData) -> None:
@@ -55,7 +60,7 @@ class Framework(LightningModule):
 
     def objective(self, batch: Batch) -> Tensor:
         state = self.encode(batch.users, batch.history)
-        return self.ranking_loss(self.score, state, batch).mean() + self.regulariser(state, batch)
+        return self.row_losses(state, batch).mean() + self.regulariser(state, batch)
 
     def rank_scores(self, users: Tensor, history: History, items: Tensor) -> Tensor:
         """The scores that evaluation and recommendation rank by."""
@@ -87,11 +92,29 @@ class Framework(LightningModule):
     ) -> Tensor:
         """[rows] values of the run's configured loss."""
         targets = batch.targets[:, None]
+        exclusions = batch.for_all_rows(batch.offsets)
         if len(batch.negatives) == len(targets):
             scores = score(state, torch.cat([targets, batch.negatives], 1))
-            return self.loss(scores[:, 0], scores[:, 1:], batch.exclusions)
-        target_scores = score(state, targets)[:, 0]
-        return self.loss(target_scores, score(state, batch.negatives), batch.exclusions)
+            return self.loss(scores[:, 0], scores[:, 1:], exclusions)
+        return self.loss(score(state, targets)[:, 0], score(state, batch.negatives), exclusions)
+
+    def row_losses(self, state: Any, batch: Batch) -> Tensor:
+        """`ranking_loss` of `self.score`, for a state that comes straight from `self.encode`.
+
+        Where all of a user's rows have one state, their negatives are scored only once.
+        """
+        stretches = batch.history.stretches
+        if not (self._pools and stretches and len(batch.negatives) == 1):
+            return self.ranking_loss(self.score, state, batch)
+        count = len(stretches)
+        negatives = self.score(tree_map(lambda part: part[:count], state), batch.negatives)
+        pooled = self.loss.pooled(negatives, batch.offsets)
+        if negatives.shape[1] == self.model.sizes.n_items:  # the whole catalogue, in order
+            cells = stretches.owners * negatives.shape[1] + batch.targets
+            targets = gather_rows(negatives.flatten(), cells)
+        else:
+            targets = self.score(state, batch.targets[:, None])[:, 0]
+        return self.loss(targets, *map(batch.for_all_rows, pooled))
 
     def regulariser(self, state: Any, batch: Batch) -> Tensor | float:
         negatives = batch.negatives[:, 0].expand_as(batch.targets)
@@ -118,35 +141,35 @@ class Framework(LightningModule):
         self.data = data
         self._settings = training
         self._seed = seed
-        self._batch_size = training.rows_per_batch(len(data), data.sizes.table_rows)
-        if training.init_std is not None:
+        self._batching = batching_for(self, training, len(data))
+        # A user's own scores may depend on a row in any way.
+        hooks = (type(self).encode, type(self).score, type(self).ranking_loss)
+        built_in = all(hook.__module__.startswith("ccfexp.") for hook in hooks)
+        self._pools = built_in and self.model.shares == "user"
+        if training.init_std is None:
+            self.model.initialise(data)
+        else:
             _redraw(self, training.init_std, seed)
         self.generator = torch_stream(seed, "prepare", device=self.device)
+        self.model.prepare(data)
         if original is not None:
             self.use_original(original)
-        self.model.prepare(data)
         self.prepare(data)
 
     def epoch_batches(self, epoch: int) -> Iterator[Batch]:
         """Every stream is seeded by the epoch, so a checkpoint needs no random state."""
-        settings = self._settings
         self._tracked.clear()
         torch.manual_seed(derive_seed(self._seed, "dropout", epoch))
         self.generator = torch_stream(self._seed, "framework", epoch, device=self.device)
         self.start_epoch(epoch)
-        yield from self.data.batches(
-            self._batch_size,
-            settings.negatives,
-            settings.shared_negatives,
-            torch_stream(self._seed, "batches", epoch, device=self.device),
-            self.strata,
-        )
+        generator = torch_stream(self._seed, "batches", epoch, device=self.device)
+        yield from self.data.batches(self._batching, generator, self.strata)
 
     def train_dataloader(self) -> Loader:
         def epoch() -> Iterator[Batch]:  # Lightning starts a loader before it restores the epoch
             yield from self.epoch_batches(self.current_epoch)
 
-        return Loader(-(-len(self.data) // self._batch_size), epoch)
+        return Loader(self.data.steps(self._batching), epoch)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self.objective(batch)
@@ -178,6 +201,18 @@ class Framework(LightningModule):
         groups: Any = [{"params": decayed}, {"params": plain, "weight_decay": 0}]
         optimizer = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
         return optimizer(groups, settings.lr, weight_decay=settings.weight_decay, fused=True)
+
+
+def batching_for(module: Framework, training: TrainingSettings, n_targets: int) -> Batching:
+    model, popularity = module.model, module.loss.popularity
+    longest = {"row": 1, "stretch": model.history_length, "user": _LONGEST_STRETCH}[model.shares]
+    if (training.stretch or 1) > longest:
+        raise SettingError(
+            f"training.stretch={training.stretch}: this model takes at most {longest}."
+        )
+    size = training.rows_per_batch(n_targets, model.sizes.table_rows)
+    stretch, cuts = training.stretch or longest, model.shares == "stretch"
+    return Batching(size, training.negatives, training.shared_negatives, stretch, cuts, popularity)
 
 
 @torch.no_grad()

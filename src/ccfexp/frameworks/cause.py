@@ -1,5 +1,7 @@
 """CausE (Bonner and Vasile 2018): tie the item vectors to those of a near-uniform sample."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -22,21 +24,21 @@ class CausE(Framework):
         super().__init__(model)
         self.weight = weight
         self.treatment_share = treatment_share
-        self.treatment = View(model, (ItemTable,), copy=True)
+        self.treatment = View(model, (ItemTable,))
 
     def prepare(self, data: TrainingData) -> None:
+        for control, twin in self.treatment.pairs():
+            twin.load_state_dict(control.state_dict())
         self.treated = treatment_sample(data, self.treatment_share, self.generator)
         self.strata = self.treated  # a mixed batch runs the model twice
 
     def objective(self, batch: Batch) -> Tensor:
         treated = self.treated[batch.rows]
-        control_rows, treated_rows = (~treated).nonzero()[:, 0], treated.nonzero()[:, 0]
-        total = torch.zeros((), device=self.device)
-        if len(control_rows):
-            total = total + len(control_rows) * super().objective(batch.take(control_rows))
-        if len(treated_rows):
-            loss = self.treatment(super().objective, batch.take(treated_rows))
-            total = total + len(treated_rows) * loss
+        total, own = torch.zeros((), device=self.device), super().objective
+        for chosen, objective in ((~treated, own), (treated, partial(self.treatment, own))):
+            if len(rows := chosen.nonzero()[:, 0]):
+                part = batch if len(rows) == len(chosen) else batch.take(rows)
+                total = total + len(rows) * objective(part)
 
         items = torch.cat([batch.targets, batch.negatives.flatten()]).unique()
         gaps = [(own(items) - twin(items)).square().sum() for own, twin in self.treatment.pairs()]

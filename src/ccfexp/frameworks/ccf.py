@@ -1,10 +1,11 @@
 """Causal collaborative filtering (Xu et al. 2023): a score should survive counterfactuals."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ccfexp.constraints import Count, Positive, PositiveInt, Repeats, Weight
 from ccfexp.data.batches import Batch
@@ -15,6 +16,12 @@ from ccfexp.models.base import Recommender
 
 RIVALS = 100  # sampled items that a target must rank well among for a counterfactual to be kept
 Rescore = Callable[[History], tuple[Any, Tensor]]  # the state and the scores under a counterfactual
+
+
+class _Rows(NamedTuple):
+    users: Tensor
+    history: History
+    items: Tensor  # [rows, 2]: the target, and one sampled item
 
 
 class _CCF(Framework):
@@ -30,29 +37,33 @@ class _CCF(Framework):
     def objective(self, batch: Batch) -> Tensor:
         if not self.omega or self.current_epoch < self.warmup_epochs:
             return super().objective(batch)
-        sampled = self.data.likes.draw_absent(batch.users, 1, self.generator)
-        items = torch.cat([batch.targets[:, None], sampled], 1)
+        # Only a stretch's last target has its exact window, so those rows carry the constraint.
+        history = batch.history.stretches.windows if batch.history.stretches else batch.history
+        users = batch.users[: len(history.items)]
+        sampled = self.data.likes.draw_absent(users, 1, self.generator)
+        items = torch.cat([batch.targets[: len(users), None], sampled], 1)
 
         rewind = _bookmark_randomness(self.device)
         state = self.model.encode(batch.users, batch.history)
-        loss = self.ranking_loss(self.score, state, batch).mean() + self.regulariser(state, batch)
+        loss = self.row_losses(state, batch).mean() + self.regulariser(state, batch)
         move_on = _bookmark_randomness(self.device)
 
         def rescore(edited: History) -> tuple[Any, Tensor]:
             rewind()  # the same dropout masks as the real pass, or the term would measure noise
-            moved = self.model.encode_counterfactual(batch.users, edited, batch.history, state)
+            moved = self.model.encode_counterfactual(users, edited, history, state)
             move_on()
             return moved, self.model.score(moved, items)
 
-        real = self.model.score(state, items)
-        hinge = (self.deviation(batch, items, real, rescore) - self.epsilon).relu()
+        for_all_rows = functional.pad(items, (0, 0, 0, len(batch.users) - len(users)))
+        real = self.model.score(state, for_all_rows)[: len(users)]
+        hinge = (self.deviation(_Rows(users, history, items), real, rescore) - self.epsilon).relu()
         move_on()
         self.track("hinge_active", (hinge > 0).any(1).float().mean())
         self.track("constraint", constraint := hinge.sum(1).mean())
         return loss + self.omega * constraint
 
-    def deviation(self, batch: Batch, items: Tensor, real: Tensor, rescore: Rescore) -> Tensor:
-        """[rows, 2]: how far the counterfactuals move the `real` scores of `items`."""
+    def deviation(self, rows: _Rows, real: Tensor, rescore: Rescore) -> Tensor:
+        """[rows, 2]: how far the counterfactuals move the `real` scores of `rows.items`."""
         raise NotImplementedError
 
 
@@ -98,12 +109,12 @@ class DiscreteCCF(_CCF):
             table = self._selector[0].item_table.weight
             self._neighbours = counterfactuals.nearest_neighbours(table)
 
-    def deviation(self, batch: Batch, items: Tensor, real: Tensor, rescore: Rescore) -> Tensor:
+    def deviation(self, rows: _Rows, real: Tensor, rescore: Rescore) -> Tensor:
         total = torch.zeros_like(real)
         for _ in range(self.n):
-            edited, exists = self.edit(batch.history, items)
+            edited, exists = self.edit(rows.history, rows.items)
             state, scores = rescore(edited)
-            kept = exists[:, None] & self._selects(batch, edited, items, state, scores)
+            kept = exists[:, None] & self._selects(rows, edited, state, scores)
             self.track("kept", kept[:, 0].sum() / exists.sum().clamp(min=1))
             total = total + (scores - real).abs() * kept
         return total
@@ -120,17 +131,15 @@ class DiscreteCCF(_CCF):
         return counterfactuals.replace_random(history, column, barred, n_items, self.generator)
 
     @torch.no_grad()
-    def _selects(
-        self, batch: Batch, edited: History, items: Tensor, state: Any, scores: Tensor
-    ) -> Tensor:
+    def _selects(self, rows: _Rows, edited: History, state: Any, scores: Tensor) -> Tensor:
         """[rows, 2]: whether each item stays within the top k under the edited history."""
         if self.k > RIVALS:
-            return torch.ones_like(items, dtype=torch.bool)
+            return torch.ones_like(scores, dtype=torch.bool)
         (selector,) = self._selector
         if selector is not self.model:
-            real_state = selector.encode(batch.users, batch.history)
-            state = selector.encode_counterfactual(batch.users, edited, batch.history, real_state)
-            scores = selector.score(state, items)
+            real_state = selector.encode(rows.users, rows.history)
+            state = selector.encode_counterfactual(rows.users, edited, rows.history, real_state)
+            scores = selector.score(state, rows.items)
         rivals = torch.randint(
             selector.sizes.n_items, (1, RIVALS), generator=self.generator, device=self.device
         )
@@ -153,11 +162,11 @@ class ContinuousCCF(_CCF):
         super().__init__(model, omega, epsilon, n)
         self.radius = radius
 
-    def deviation(self, batch: Batch, items: Tensor, real: Tensor, rescore: Rescore) -> Tensor:
+    def deviation(self, rows: _Rows, real: Tensor, rescore: Rescore) -> Tensor:
         total = torch.zeros_like(real)
         for _ in range(self.n):
             noisy = counterfactuals.add_noise(
-                batch.history, self.radius, self.model.width, self.generator
+                rows.history, self.radius, self.model.width, self.generator
             )
             total = total + (rescore(noisy)[1] - real).abs()
         return total / self.n

@@ -46,9 +46,12 @@ class DICE(Framework):
         self.decay = decay
         self.negatives = negatives
         self._discrepancy = DISCREPANCIES[discrepancy]
-        self.conformity = View(model, (ItemTable, UserTable), copy=False)
+        self.conformity = View(model, (ItemTable, UserTable))
 
     def prepare(self, data: TrainingData) -> None:
+        if bias := self.model.item_bias:  # a model that starts from popularity hands it over
+            twin = self.conformity.twin("item_bias").weight
+            twin.data, bias.weight.data = bias.weight.data, twin.data
         self._sampler = MarginSampler(data)
 
     def start_epoch(self, epoch: int) -> None:
@@ -72,7 +75,7 @@ class DICE(Framework):
 
     def objective(self, batch: Batch) -> Tensor:
         state = self.encode(batch.users, batch.history)
-        click = self.ranking_loss(self.score, state, batch).mean() + self.regulariser(state, batch)
+        click = self.row_losses(state, batch).mean() + self.regulariser(state, batch)
 
         margin, alpha = self.margin * self._curriculum, self.alpha * self._curriculum
         negatives, more_popular, exists = self._sampler.draw(

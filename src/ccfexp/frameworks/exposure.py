@@ -8,6 +8,7 @@ from scipy import sparse
 from torch import Tensor
 
 from ccfexp.data.dataset import Log, Sizes
+from ccfexp.models.spectral import as_torch
 
 PRIOR = 0.3  # shape and rate of every factor's Gamma prior
 _MOST_SWEEPS = 100
@@ -35,13 +36,7 @@ def exposure_matrices(log: Log, sizes: Sizes) -> tuple[Tensor, Tensor]:
     """Users x items and its transpose: 1 for any training row, liked or not."""
     ones = np.ones(len(log.items), np.float32)
     matrix = sparse.csr_array((ones, (log.users, log.items)), (sizes.n_users, sizes.n_items))
-    by_user, by_item = (
-        torch.sparse_csr_tensor(
-            part.indptr, part.indices, part.data, part.shape, check_invariants=True
-        )
-        for part in (matrix, matrix.T.tocsr())
-    )
-    return by_user, by_item
+    return as_torch(matrix), as_torch(matrix.T.tocsr())
 
 
 def update(exposure: Tensor, own: Gammas, other: Gammas) -> Gammas:

@@ -41,7 +41,7 @@ class IPS(Framework):
 
     def objective(self, batch: Batch) -> Tensor:
         state = self.encode(batch.users, batch.history)
-        losses = self.ranking_loss(self.score, state, batch) * self.row_weights[batch.rows]
+        losses = self.row_losses(state, batch) * self.row_weights[batch.rows]
         return losses.mean() + self.regulariser(state, batch)
 
 

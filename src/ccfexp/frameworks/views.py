@@ -13,7 +13,7 @@ from ccfexp.models.layers import Embedding
 class View(nn.Module):
     """Owns a twin of each of the model's tables of the given kinds, and shares everything else."""
 
-    def __init__(self, model: Recommender, kinds: tuple[type[Embedding], ...], copy: bool) -> None:
+    def __init__(self, model: Recommender, kinds: tuple[type[Embedding], ...]) -> None:
         super().__init__()
         self._model = (model,)  # in a tuple, so that its parameters are not registered twice
         self._names = [name for name, part in model.named_modules() if isinstance(part, kinds)]
@@ -21,9 +21,7 @@ class View(nn.Module):
         for name in self._names:
             table = model.get_submodule(name)
             assert isinstance(table, Embedding)
-            twin = self.twins[_key(name)] = Embedding(*table.weight.shape, std=table.std)  # type: ignore[misc]
-            if copy:
-                twin.load_state_dict(table.state_dict())
+            self.twins[_key(name)] = Embedding(*table.weight.shape, std=table.std)  # type: ignore[misc]
 
     def forward(self, method: Callable[..., Any], *args: Any) -> Any:
         """Call `method`, which uses the model, with the twins in place of the model's tables."""

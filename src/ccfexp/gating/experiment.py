@@ -83,7 +83,7 @@ def train_and_test(job: Job[GatingSettings], workspace: Workspace) -> dict[str, 
         metrics = fitting.test(
             gate, lambda: _test(gate, baseline, test, budget, folder, objective.name)
         )
-        summary = fitting.summary(data_seconds)
+        summary = fitting.summary(data=data_seconds)
 
         workspace.stage = "deciding"
         estimates = Estimates.of(probabilities)

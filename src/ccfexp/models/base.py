@@ -1,7 +1,7 @@
 """The interface between base models and frameworks."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +21,13 @@ class Recommender(nn.Module):
     """
 
     learns: ClassVar[bool] = True  # false for a model that `prepare` fits completely
+    # What one pass can serve in training: a "row", a "stretch" of a user's consecutive rows, or
+    # all rows of a "user", for a model that ignores the history. See `History.stretches`.
+    shares: ClassVar[Literal["row", "stretch", "user"]] = "row"
     user_table: UserTable | None
+
+    def __init_subclass__(cls) -> None:
+        cls.shares = vars(cls).get("shares", "row")  # a subclass may encode in any other way
 
     def __init__(
         self,
@@ -44,6 +50,9 @@ class Recommender(nn.Module):
         self.dislike = nn.Parameter(torch.zeros(width)) if signs else None
         self.dropout = KeyedDropout(dropout, width)
 
+    def initialise(self, data: TrainingData) -> None:
+        """Choose starting weights from the training rows, unless `training.init_std` is set."""
+
     def prepare(self, data: TrainingData) -> None:
         """Compute statistics of the training rows, once, before training."""
 
@@ -54,7 +63,10 @@ class Recommender(nn.Module):
     def encode_counterfactual(
         self, users: Tensor, edited: History, real: History, real_state: Any
     ) -> Any:
-        """The state under an edited history. Override it to make use of the real pass."""
+        """The state under an edited history. Override it to make use of the real pass.
+
+        If that pass was over stretches, `real` are their windows, and these rows its first ones.
+        """
         return self.encode(users, edited)
 
     def score(self, state: Any, items: Tensor) -> Tensor:
@@ -69,6 +81,14 @@ class Recommender(nn.Module):
     def regulariser(self, state: Any, items: Tensor) -> Tensor | float:
         """The model's own loss term; `items` is [rows, 2], each row's target and one negative."""
         return 0.0
+
+    @torch.no_grad()
+    def start_items(self, vectors: Tensor, data: TrainingData) -> None:
+        """For `initialise`: add these to the item table, and start the biases at log popularity."""
+        self.item_table.weight += vectors.to(self.item_table.weight)
+        if self.item_bias is not None:
+            popularity = data.like_counts.log1p()
+            self.item_bias.weight[:, 0] = popularity - popularity.mean()
 
     def embed(self, history: History) -> Tensor:
         """[rows, length, width] event vectors, with dropout and any noise; zero at padding."""

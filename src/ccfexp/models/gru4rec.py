@@ -6,12 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from ccfexp.constraints import HistoryLength, Share, Width
+from ccfexp.data.batches import TrainingData
 from ccfexp.data.dataset import Sizes
-from ccfexp.data.history import History
+from ccfexp.data.history import History, Stretches
 from ccfexp.models.base import Recommender
 from ccfexp.models.layers import gather_rows
 from ccfexp.models.packing import Packing, common_prefix
 from ccfexp.models.recurrence import PackedGRU
+from ccfexp.models.spectral import neighbourly_vectors
 
 
 class GRUState(NamedTuple):
@@ -21,6 +23,8 @@ class GRUState(NamedTuple):
 
 
 class GRU4Rec(Recommender):
+    shares = "stretch"
+
     def __init__(
         self,
         sizes: Sizes,
@@ -45,13 +49,25 @@ class GRU4Rec(Recommender):
         self.hidden_bias = uniform(width)
         self.output = nn.Linear(width, width, bias=False)
 
+    @torch.no_grad()
+    def initialise(self, data: TrainingData) -> None:
+        """Start as a fading mean of the history, in which items met together lie close."""
+        width, identity = self.width, torch.eye(self.width).to(self.input_weight)
+        self.start_items(neighbourly_vectors(data.log, self.sizes.n_items, width), data)
+        self.input_weight[2 * width :] += 2 * identity
+        self.input_bias.zero_()[width : 2 * width] = 1.5  # a step keeps about 0.8 of the state
+        self.hidden_bias.zero_()
+        self.output.weight.copy_(3 * identity)
+
     def encode(self, users: Tensor, history: History) -> GRUState:
+        if stretches := history.stretches:
+            return self._advance(None, stretches.windows, stretches.windows.lengths, stretches)
         return self._advance(None, history, history.lengths)
 
     def encode_counterfactual(
         self, users: Tensor, edited: History, real: History, real_state: GRUState
     ) -> GRUState:
-        if edited.noise is not None:
+        if edited.noise is not None or real.stretches:
             return self.encode(users, edited)
         shared = common_prefix(edited, real)
         initial = gather_rows(real_state.hidden, real_state.packing.slots(shared))
@@ -60,7 +76,13 @@ class GRU4Rec(Recommender):
     def score(self, state: GRUState, items: Tensor) -> Tensor:
         return super().score(state.vector, items)
 
-    def _advance(self, initial: Tensor | None, history: History, steps: Tensor) -> GRUState:
+    def _advance(
+        self,
+        initial: Tensor | None,
+        history: History,
+        steps: Tensor,
+        stretches: Stretches | None = None,
+    ) -> GRUState:
         """Feed each row its last `steps` events, starting from `initial` or from zero."""
         packing = Packing(history, steps)
         tables, indices = zip(
@@ -78,5 +100,6 @@ class GRU4Rec(Recommender):
             tables[0] + self.input_bias,
             *tables[1:],
         )
-        last = gather_rows(hidden, packing.slots())
+        slots = packing.slots(stretches.lengths, stretches.owners) if stretches else packing.slots()
+        last = gather_rows(hidden, slots)
         return GRUState(self.output(self.dropout(last)), hidden, packing)

@@ -1,17 +1,23 @@
 """Matrix factorisation with item biases."""
 
+from dataclasses import astuple
+
+import torch
 from torch import Tensor
 
 from ccfexp.constraints import HistoryLength, Share, Width
+from ccfexp.data.batches import TrainingData
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
 from ccfexp.models.base import Recommender
-from ccfexp.models.layers import KeyedDropout, UserTable
+from ccfexp.models.layers import KeyedDropout, UserTable, gather_rows
+from ccfexp.models.spectral import spectral_vectors
 
 
 class MF(Recommender):
     """score = P_u . E_v + b_v. Only counterfactuals use the history."""
 
+    shares = "user"
     user_table: UserTable
 
     def __init__(
@@ -20,11 +26,21 @@ class MF(Recommender):
         super().__init__(sizes, width=width, history=history, user_table=True)
         self.user_dropout = KeyedDropout(dropout, width)
 
+    @torch.no_grad()
+    def initialise(self, data: TrainingData) -> None:
+        pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
+        users, items = spectral_vectors(*pairs, astuple(self.sizes), self.width)
+        self.user_table.weight += users.to(self.user_table.weight)
+        self.start_items(items, data)
+
     def encode(self, users: Tensor, history: History) -> Tensor:
-        return self.user_dropout(self.user_table(users))
+        if (stretches := history.stretches) is None:
+            return self.user_dropout(self.user_table(users))
+        vectors = self.user_dropout(self.user_table(users[: len(stretches)]))
+        return gather_rows(vectors, stretches.owners)
 
     def encode_counterfactual(
         self, users: Tensor, edited: History, real: History, real_state: Tensor
     ) -> Tensor:
         # A first-order stand-in for retraining P_u on the edited history.
-        return real_state + self.mean_embedding(edited) - self.mean_embedding(real)
+        return real_state[: len(users)] + self.mean_embedding(edited) - self.mean_embedding(real)

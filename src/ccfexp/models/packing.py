@@ -29,9 +29,10 @@ class Packing:
             0, self.order, torch.arange(rows, device=steps.device)
         )
 
-    def slots(self, steps: Tensor | None = None) -> Tensor:
+    def slots(self, steps: Tensor | None = None, rows: Tensor | None = None) -> Tensor:
         """Where each row's state is stored after that many of its steps; by default after all."""
-        return self._starts[self._steps if steps is None else steps] + self._places
+        places = self._places if rows is None else self._places[rows]
+        return self._starts[self._steps if steps is None else steps] + places
 
 
 def common_prefix(edited: History, real: History) -> Tensor:

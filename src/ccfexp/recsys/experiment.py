@@ -57,7 +57,9 @@ def train_and_test(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
         if module.needs_original:
             _log.info("This framework uses the Original run, which is trained first if need be.")
             original = run_job(job.with_component(ORIGINAL), train_and_test).folder
+        started = time.perf_counter()
         recipe.attach(module, original)
+        prepare_seconds = time.perf_counter() - started
         own_code = recipe.keep_own_code(module, original, folder)
 
         def split(holdout: Holdout, final: bool) -> SplitEvaluation:
@@ -68,7 +70,7 @@ def train_and_test(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
 
         fitting.train(module, split(dataset.valid, final=False), module.model.learns)
         test = fitting.test(module, split(dataset.test, final=True))
-        summary = fitting.summary(data_seconds)
+        summary = fitting.summary(data=data_seconds, prepare=prepare_seconds)
 
         workspace.stage = "the final checks"
         check_reloaded(module.to(fitting.device), recipe.load(folder), dataset)

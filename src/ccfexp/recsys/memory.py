@@ -1,6 +1,6 @@
 """An estimate of the memory that training needs, before it allocates any."""
 
-from ccfexp.frameworks.base import Framework
+from ccfexp.frameworks.base import Framework, batching_for
 from ccfexp.limits import require_memory
 from ccfexp.models.layers import WEIGHT_COPIES
 from ccfexp.recsys.planning import Settings
@@ -13,8 +13,10 @@ _SCORE_COPIES = 6
 def check_training_fits(module: Framework, settings: Settings, n_targets: int) -> None:
     model, training, evaluation = module.model, settings.training, settings.evaluation
     n_users, n_items = model.sizes.n_users, model.sizes.n_items
-    rows = min(training.rows_per_batch(n_targets, model.sizes.table_rows), n_targets)
-    events = rows * model.history_length * model.width * module.passes
+    batching = batching_for(module, training, n_targets)
+    rows = min(batching.size, n_targets)
+    windows = rows if batching.stretch == 1 else rows / min(batching.stretch, n_targets / n_users)
+    events = min(rows, windows) * model.history_length * model.width * module.passes
     negatives = training.negatives * model.width
     if training.shared_negatives:
         negatives = min(training.negatives, n_items)

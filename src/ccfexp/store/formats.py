@@ -39,6 +39,8 @@ def upgraded(result: dict[str, Any], folder: Path) -> dict[str, Any]:
             key: {"copy": copy, "digest": result["code"].get(key)}
             for key, copy in result.pop("code_copies", {}).items()
         }
+        if (model := result["config"]["model"])["name"] == "sasrec":
+            model["positions"] = "vectors"
     require(result, _ANY_RUN | (_FINISHED if finished else {"error": str}))
     if finished and not all(isinstance(value, int | float) for value in result["test"].values()):
         raise ValueError("a test metric is no number")

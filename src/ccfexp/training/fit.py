@@ -125,14 +125,14 @@ class Fitting:
         self._test_seconds = time.perf_counter() - started
         return self._keeper.latest
 
-    def summary(self, data_seconds: float) -> dict[str, Any]:
+    def summary(self, **seconds: float) -> dict[str, Any]:
         progress = self._keeper.progress
         return {
             "epochs": len(progress.rows),
             "best_epoch": progress.best_epoch,
             "valid": progress.best_metrics,
             "seconds": {
-                "data": data_seconds,
+                **seconds,
                 "train": progress.seconds("train"),
                 "evaluate": progress.seconds("valid") + self._test_seconds,
             },

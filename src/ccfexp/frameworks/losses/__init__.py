@@ -8,6 +8,8 @@ from torch import Tensor, nn
 class Loss(nn.Module):
     """A ranking loss. Its keyword-only constructor arguments are its `loss.*` settings."""
 
+    popularity = 0.0  # the power of its likes by which it wants a shared negative drawn
+
     def __init__(self) -> None:
         super().__init__()
 
@@ -17,6 +19,10 @@ class Loss(nn.Module):
         `exclusions` [rows, n] is 0 for a usable negative, and hugely negative for the rest.
         """
         raise NotImplementedError
+
+    def pooled(self, negatives: Tensor, exclusions: Tensor) -> tuple[Tensor, Tensor]:
+        """Fewer negatives that give any target the same loss, for targets that share them."""
+        return negatives, exclusions
 
 
 class CalledLoss(Loss):
