@@ -21,14 +21,19 @@ paper: $(VENV)/.installed
 paper-quick: $(VENV)/.installed
 	$(BIN)/python -m paper quick=true
 
-bench: $(VENV)/.installed .venv-peers/.installed
-	$(BIN)/python -m benchmarks.against_peers
+# The peers need versions of numpy and pandas that conflict, so each set has its own environment.
+PEERS := recbole rectools others
+
+bench: $(VENV)/.installed $(PEERS:%=.venv-%/.installed)
+	$(BIN)/python -m benchmarks.factorisation
+	$(BIN)/python -m benchmarks.recbole
 	$(BIN)/python -m benchmarks.overheads
 	$(BIN)/python -m benchmarks.waits
+	$(BIN)/python -m benchmarks.rectools
 
-.venv-peers/.installed: benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet -r $<
+.venv-%/.installed: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet -r $<
 	touch $@
 
 install: $(VENV)/.dev-installed

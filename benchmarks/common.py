@@ -20,7 +20,6 @@ from ccfexp.store.job import Job
 from ccfexp.store.record import Record
 
 PEERS = Path(__file__).parent / "peers"
-PEER_PYTHON = os.environ.get("PEER_PYTHON", ".venv-peers/bin/python")
 # A child's peak memory starts at its parent's, so a small process stands between.
 _METER = """
 import resource, subprocess, sys, time
@@ -39,14 +38,47 @@ def run(runs_dir: Path | str, *settings: str, command: Command = COMMAND) -> Rec
     return command.run(plan(runs_dir, *settings, command=command))
 
 
-def peer(script: str, folder: Path, *arguments: object) -> Any:
-    """Run one of peers/ in the peers' environment; its last line of output is JSON."""
-    line = [str(Path(PEER_PYTHON).absolute()), str(PEERS / script), *map(str, arguments)]
+def peer(environment: str, script: str, folder: Path, *arguments: object) -> Any:
+    """Run one of peers/ in .venv-ENVIRONMENT; its last line of output is JSON."""
+    line = [
+        str(Path(f".venv-{environment}/bin/python").absolute()),
+        str(PEERS / script),
+        *map(str, arguments),
+    ]
     own_defaults = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
     done = subprocess.run(line, cwd=folder, env=own_defaults, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{script} failed:\n{done.stderr[-2000:]}")
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def ml1m(folder: Path) -> list[str]:
+    """ML-1M's settings: the ordered file if the data folder has it, else GroupLens's own."""
+    path = plan(folder).settings.data_path / "ml-1m-ordered/ratings.csv.gz"
+    return ["dataset=file", f"dataset.path={path}"] if path.exists() else ["dataset=ml1m"]
+
+
+def seconds_to(level: float, record: Record, metric: str, validating: bool = True) -> float:
+    """Set-up and epochs until validation reaches the level; infinite if it never does."""
+    elapsed = record.result["seconds"]["prepare"]
+    for row in record.folder.read_epochs():
+        elapsed += row["seconds/train"] + validating * row["seconds/valid"]
+        if row[f"valid/{metric}"] >= level:
+            return elapsed
+    return np.inf
+
+
+def show_races(races: dict[str, list[tuple[float, float]]]) -> None:
+    """From each race's (the peer's seconds, ours) over the repeats."""
+    rows = [
+        [
+            work,
+            *(spread(side, " s") for side in zip(*pairs, strict=True)),
+            spread([theirs / ours for theirs, ours in pairs], "x", 1),
+        ]
+        for work, pairs in races.items()
+    ]
+    show(["work", "peer", "ccfexp", "times faster"], rows)
 
 
 def timed_command(

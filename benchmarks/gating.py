@@ -65,7 +65,7 @@ def hillstrom() -> None:
                 clicked=train.clicked,
             )
             np.save(f"{folder}/test", data.features[data.rows[TEST]])
-            for name, scores in peer("causalml_scores.py", Path(folder)).items():
+            for name, scores in peer("others", "causalml_scores.py", Path(folder)).items():
                 metrics = measure(
                     Trial.weighted(test, test.propensity), np.array(scores), data.budget
                 )

@@ -28,13 +28,13 @@ SHORT = (
     "trainer.max_epochs=3",
     "evaluation.paradox.draws=1",
     "evaluation.paradox.curve=[]",
+    "training.patience=null",
 )
 
 
 def epoch_seconds(model: str, framework: str, seed: int) -> tuple[float, float]:
     """Training and validation, after the first epoch, which is CCF's warm-up."""
     settings = [f"model={model}", f"framework={framework}", f"seed={seed}"]
-    settings += ["framework.n=2"] * framework.startswith("ccf")
     with tempfile.TemporaryDirectory() as folder:
         epochs = run(folder, *SHORT, *settings).folder.read_epochs()[1:]
     train, valid = (median(row[f"seconds/{part}"] for row in epochs) for part in ("train", "valid"))
@@ -58,4 +58,4 @@ def main(repeats: int, models: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3, sys.argv[2:] or ["gru4rec", "ncr"])
+    main(int(sys.argv[1]) if sys.argv[1:] else 1, sys.argv[2:] or ["mf", "gru4rec", "ncr"])

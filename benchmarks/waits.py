@@ -1,6 +1,6 @@
 """Everything else that a user waits for, as whole processes, small and large.
 
-python -m benchmarks.waits [small] [headline] [scale] [large]
+python -m benchmarks.waits [small] [headline] [scale] [tuning] [large]
 """
 
 import json
@@ -16,7 +16,7 @@ from statistics import median
 import numpy as np
 import torch
 
-from benchmarks.common import plan, run, show, timed_command
+from benchmarks.common import ml1m, run, show, timed_command
 from ccfexp.api import Run
 from ccfexp.data.sources.simulator import Simulator
 from ccfexp.frameworks.counterfactuals import nearest_neighbours
@@ -80,21 +80,45 @@ def headline(folder: Path) -> Iterator[Row]:
 
 
 def scale(folder: Path) -> Iterator[Row]:
-    """ML-1M's implicit pairs if the data folder has them, else its ratings."""
-    pairs = plan(folder, "dataset=ml100k").settings.data_path / "ml-1m-implicit/interactions.csv.gz"
-    larger = ["dataset=file", f"dataset.path={pairs}"] if pairs.exists() else ["dataset=ml1m"]
-    sets = {"ML-100K": ["dataset=ml100k"], "ML-1M": larger}
+    sparse = ["dataset.users=30000", "dataset.items=30000", "dataset.visits=20"]
+    sets = {
+        "ML-100K": ["dataset=ml100k"],
+        "ML-1M": ml1m(folder),
+        "30,000 simulated users and items": [*sparse, "dataset.random_items=0"],
+    }
     for model in ("gru4rec", "mf"):
         for name, settings in sets.items():
-            outcome = run(folder, *settings, f"model={model}", "trainer.max_epochs=2")
-            epoch = median(
-                row["seconds/train"] + row["seconds/valid"] for row in outcome.folder.read_epochs()
+            record = run(folder, *settings, f"model={model}", "trainer.max_epochs=3")
+            rows, likes = record.folder.read_epochs(), record.result["counts"]["train"]
+            train, valid = (
+                median(r[f"seconds/{part}"] for r in rows) for part in ("train", "valid")
             )
-            yield (
-                f"{model} on {name}, for each million training rows",
-                epoch / outcome.result["counts"]["train"] * 1e6,
-                None,
-            )
+            label = f"{model} on {name}, a million likes (validation {valid / train:.0%} more)"
+            yield label, train / likes * 1e6, None
+
+
+def tuning(folder: Path) -> Iterator[Row]:
+    """What the settings of the garbage collector and of glibc's allocator buy."""
+    undone = {
+        "as it is": "",
+        "without the collector's settings": "gc.set_threshold = gc.freeze = lambda *values: None",
+        "without the allocator's settings": "platform.libc_ver = lambda: ('', '')",
+    }
+    for number, (name, line) in enumerate(undone.items()):
+        script = (
+            f"import gc, platform, runpy\n{line}\nrunpy.run_module('ccfexp', run_name='__main__')"
+        )
+        (folder / f"variant{number}.py").write_text(script)
+        settings = [
+            "dataset=ml100k",
+            "model=sasrec",
+            "training.batch_size=8192",
+            f"runs_dir={number}",
+        ]
+        measured = timed_command(
+            f"variant{number}", *settings, "trainer.max_epochs=5", folder=folder
+        )
+        yield f"Five epochs of SASRec, {name}", *measured
 
 
 def large(folder: Path) -> Iterator[Row]:
@@ -111,10 +135,13 @@ def large(folder: Path) -> Iterator[Row]:
     finished = only_run(folder)
     for part, name in {
         "data": "reading and splitting",
+        "prepare": "choosing starting weights",
         "train": "training",
         "evaluate": "validation and test",
     }.items():
         yield f"... of which {name}", finished.result["seconds"][part], None
+    (epoch,) = finished.epochs().to_dict("records")
+    yield "... of which validation alone", epoch["seconds/valid"], None
     yield (
         "Recommend 50 items to each of its users",
         *timed_command(
@@ -139,7 +166,7 @@ def large(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, headline, scale, large)}
+    parts = {part.__name__: part for part in (small, headline, scale, tuning, large)}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             rows = [

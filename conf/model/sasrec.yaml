@@ -4,7 +4,7 @@ model:
   _target_: ccfexp.models.sasrec.SASRec
   width: 64
   history: 50
-  dropout: 0.3
+  dropout: 0.4
   layers: 1
   heads: 2
   signs: false
@@ -12,4 +12,4 @@ model:
 training:
   largest_batch: 4096
   lr: 0.007
-  weight_decay: 0.2
+  weight_decay: 0.3

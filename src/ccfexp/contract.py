@@ -23,9 +23,8 @@ from ccfexp.cli.process import short_errors
 from ccfexp.config.presets import options_of
 from ccfexp.console import results, show_log
 from ccfexp.data.history import History
-from ccfexp.data.ids import numbered
 from ccfexp.data.sampling import torch_stream
-from ccfexp.data.source import Source, Tables
+from ccfexp.data.source import Source, Tables, numbered_rows
 from ccfexp.errors import RunError
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.counterfactuals import add_noise
@@ -56,8 +55,7 @@ class Planted(Source):
         picks = numpy_stream(data_seed).random((_USERS, _CLUSTER_SIZE)).argsort(1)[users, times]
         disliked = times == 0
         items = (users + disliked) % _CLUSTERS * _CLUSTER_SIZE + picks
-        columns = {"rating": np.where(disliked, 1, 5), "time": times}
-        return Tables(pd.DataFrame({"user": numbered(users), "item": numbered(items), **columns}))
+        return Tables(numbered_rows(users, items, np.where(disliked, 1, 5)).assign(time=times))
 
 
 def check_contract(*overrides: str) -> list[str]:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
+from ccfexp.data.batches import Batching
 from ccfexp.data.dataset import Sizes
 from ccfexp.data.sampling import PairSet, draw_distinct, torch_stream
 from ccfexp.frameworks.losses.bpr import BPR
@@ -42,7 +43,7 @@ def test_an_epoch_has_each_like_once_with_the_events_before_it():
     data = training_data([3, ~1, 2, 0], [4], n_items=9, length=2)
     rows = [
         row
-        for batch in data.batches(3, 2, True, torch_stream(0))
+        for batch in data.batches(Batching(3, 2, True), torch_stream(0))
         for row in zip(batch.targets.tolist(), events_of(batch.history), strict=True)
     ]
     assert sorted(rows) == [(0, [~1, 2]), (2, [3, ~1]), (3, []), (4, [])]
@@ -50,7 +51,7 @@ def test_an_epoch_has_each_like_once_with_the_events_before_it():
 
 def test_strata_keep_to_their_own_batches_in_a_random_order():
     data, strata = training_data(range(60), n_items=70), torch.arange(60) % 3 == 0
-    batches = [batch.rows for batch in data.batches(5, 2, True, torch_stream(0), strata)]
+    batches = [batch.rows for batch in data.batches(Batching(5, 2, True), torch_stream(0), strata)]
     assert sorted(torch.cat(batches).tolist()) == list(range(60))
     kinds = [strata[rows].unique().item() for rows in batches]
     assert kinds != sorted(kinds)
@@ -59,7 +60,7 @@ def test_strata_keep_to_their_own_batches_in_a_random_order():
 def test_liked_items_never_count_as_negatives():
     data = training_data([0, 1, 2, 3, 4], [0, ~1, 2], n_items=5)
     for shared in (True, False):
-        (batch,) = data.batches(99, 20, shared, torch_stream(0))
+        (batch,) = data.batches(Batching(99, 20, shared), torch_stream(0))
         usable = batch.exclusions == 0
         negatives = batch.negatives.expand_as(usable)
         assert not usable[batch.users == 0].any()

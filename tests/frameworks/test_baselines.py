@@ -6,6 +6,7 @@ import torch
 from scipy.spatial.distance import cdist
 from torch.nn.functional import binary_cross_entropy
 
+from ccfexp.data.batches import Batching
 from ccfexp.data.sampling import torch_stream
 from ccfexp.errors import SettingError
 from ccfexp.frameworks import exposure
@@ -37,7 +38,7 @@ def ready(framework, data, model=MF, **settings):
         framework(model(data.sizes, width=8, history=4), **settings), data, init_std=0.5
     )
     module.start_epoch(0)
-    return module, next(data.batches(64, 5, False, torch_stream(0)))
+    return module, next(data.batches(Batching(64, 5, False), torch_stream(0)))
 
 
 def original_losses(module, batch):

@@ -140,7 +140,7 @@ def test_ncr_regulariser_is_the_fifteen_laws():
 
 
 def test_sasrec_matches_torch_attention_at_every_position():
-    model = lively(SASRec, layers=2, heads=2).eval()
+    model = lively(SASRec, layers=2, heads=2, positions="vectors").eval()
     expected = []
     for row, present in enumerate(HISTORY.present):
         length = max(1, present.sum())
@@ -150,6 +150,26 @@ def test_sasrec_matches_torch_attention_at_every_position():
             heads = [
                 nn.functional.scaled_dot_product_attention(queries, keys, keys, is_causal=True)
                 for queries in block.query_key(keys).chunk(2, 1)
+            ]
+            events = events + block.value_output(torch.cat(heads, 1))
+            events = events + block.contract(block.expand(block.forward_norm(events)).relu())
+        expected.append(model.output_norm(events[-1]) * 6**-0.25)
+    torch.testing.assert_close(model.encode(USERS, HISTORY), torch.stack(expected))
+
+
+def test_sasrec_with_a_bias_by_distance_matches_torch_attention():
+    model = lively(SASRec, layers=2, heads=2).eval()
+    expected = []
+    for events, present in zip(model.embed(HISTORY), HISTORY.present, strict=True):
+        events = torch.cat([model.start[None], events[present]])
+        distances = torch.arange(len(events))[:, None] - torch.arange(len(events))
+        for block, biases in zip(model.blocks, model.distance_bias, strict=True):
+            keys = nn.functional.layer_norm(events, [6])
+            heads = [
+                nn.functional.scaled_dot_product_attention(
+                    queries, keys, keys, bias[distances].masked_fill(distances < 0, -torch.inf)
+                )
+                for queries, bias in zip(block.query_key(keys).chunk(2, 1), biases, strict=True)
             ]
             events = events + block.value_output(torch.cat(heads, 1))
             events = events + block.contract(block.expand(block.forward_norm(events)).relu())

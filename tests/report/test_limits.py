@@ -70,7 +70,9 @@ def test_only_a_real_excess_with_its_interval_gets_a_star(runs):
     edit(runs, "mf-original-*", forget)
     document = build_report(collected(runs))
     assert "*" not in cells_of(document, "null", "macr")["paradox_excess/gender"].detail
-    assert "mf original on sim (simulated): These runs hold no" in document.tables[1].caveats[-1]
+    assert "mf original on sim (simulated): These runs hold no" in " ".join(
+        document.tables[1].caveats
+    )
 
 
 def test_caveats_stand_beside_the_tables_in_every_format(runs, tmp_path, capsys):

@@ -18,7 +18,7 @@ def test_the_run_folder(tmp_path):
     outcome = run(tmp_path, "framework=ccf_r1r")
     result, folder = outcome.result, outcome.folder
     assert (result["format"], result["status"], result["epochs"]) == (2, "finished", 3)
-    assert set(result["seconds"]) == {"data", "train", "evaluate", "total"}
+    assert set(result["seconds"]) == {"data", "prepare", "train", "evaluate", "total"}
     assert set(result["fingerprints"]) == {"settings", "data", "code"}
     assert {"hit@1", "full/ndcg@10", "paradox_null/age", "truth/ndcg@10"} <= set(result["test"])
     per_user = pd.read_parquet(folder / "per_user.parquet")

@@ -18,7 +18,7 @@ from tests.helpers import plan
         ("model=gru4rek", "Did you mean gru4rec"),
         ("modle=mf", "Did you mean 'model'"),
         ("lr=0.1", "Did you mean 'training.lr'"),
-        ("loss.negatives=4", "Did you mean 'training.negatives'"),
+        ("loss.negatives=4", "'loss.negatives' for loss=softmax"),
         ("trainer.max_epoch=3", "Did you mean 'trainer.max_epochs'"),
         ("trainer.max_epochs=0", "trainer.max_epochs=0"),
         ("trainer.devices=2", "one device"),

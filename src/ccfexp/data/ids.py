@@ -20,9 +20,3 @@ def positions_of(column: pd.Series, ids: pd.Index) -> np.ndarray:
     """Each value's position in `ids`, or -1."""
     categorical = column.astype("category").cat
     return ids.get_indexer(categorical.categories)[categorical.codes.to_numpy()]
-
-
-def numbered(codes: np.ndarray, first: int = 0) -> pd.Categorical:
-    """Text ids for sources that only number their users or items."""
-    labels = np.arange(first, first + codes.max(initial=0) + 1).astype(str)
-    return pd.Categorical.from_codes(codes, labels)

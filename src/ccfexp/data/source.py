@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from ccfexp.constraints import Count, Listed, OpenShare, PositiveInt, Share
@@ -28,6 +29,17 @@ class Tables:
     truth: "Truth | None" = None  # its rows follow the integer ids
     cuts: "Cuts | None" = None  # replaces the setting, once matched to the users' columns
     notes: list[str] = field(default_factory=list)
+
+
+def numbered_rows(users: np.ndarray, items: np.ndarray, ratings: np.ndarray) -> "pd.DataFrame":
+    """A table with text ids, for a source that only numbers its users and items."""
+    import pandas as pd
+
+    ids = {
+        name: pd.Categorical.from_codes(codes, np.arange(codes.max(initial=0) + 1).astype(str))
+        for name, codes in (("user", users), ("item", items))
+    }
+    return pd.DataFrame({**ids, "rating": ratings})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,8 @@ from ccfexp.models.base import Recommender
 from ccfexp.models.layers import Embedding, gather_rows
 from ccfexp.seeds import derive_seed
 
-_LONGEST_STRETCH = 1000  # events, so that no one user fills a batch
+# In events, for a model that ignores the history. Longer ones update a user too seldom.
+_USUAL_STRETCH, _LONGEST_STRETCH = 16, 1000
 
 
 class Framework(LightningModule):
@@ -211,7 +212,8 @@ def batching_for(module: Framework, training: TrainingSettings, n_targets: int) 
             f"training.stretch={training.stretch}: this model takes at most {longest}."
         )
     size = training.rows_per_batch(n_targets, model.sizes.table_rows)
-    stretch, cuts = training.stretch or longest, model.shares == "stretch"
+    cuts = model.shares == "stretch"
+    stretch = training.stretch or (longest if cuts else min(longest, _USUAL_STRETCH))
     return Batching(size, training.negatives, training.shared_negatives, stretch, cuts, popularity)
 
 

@@ -85,7 +85,7 @@ class Recommender(nn.Module):
     @torch.no_grad()
     def start_items(self, vectors: Tensor, data: TrainingData) -> None:
         """For `initialise`: add these to the item table, and start the biases at log popularity."""
-        self.item_table.weight += vectors.to(self.item_table.weight)
+        self.item_table.weight.add_(vectors.to(self.item_table.weight))
         if self.item_bias is not None:
             popularity = data.like_counts.log1p()
             self.item_bias.weight[:, 0] = popularity - popularity.mean()

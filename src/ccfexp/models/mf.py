@@ -30,7 +30,7 @@ class MF(Recommender):
     def initialise(self, data: TrainingData) -> None:
         pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
         users, items = spectral_vectors(*pairs, astuple(self.sizes), self.width)
-        self.user_table.weight += users.to(self.user_table.weight)
+        self.user_table.weight.add_(users.to(self.user_table.weight))
         self.start_items(items, data)
 
     def encode(self, users: Tensor, history: History) -> Tensor:

@@ -95,10 +95,11 @@ class SASRec(Recommender):
         """Start as a fading mean of the history, in which items met together lie close."""
         self.start_items(2 * neighbourly_vectors(data.log, self.sizes.n_items, self.width), data)
         for block in self.blocks:
-            mean = torch.eye(self.width).repeat(1, block.heads) / block.heads
-            block.value_output.weight.copy_(mean / 2)
+            assert isinstance(block, _Block)
+            block.value_output.weight.copy_(torch.eye(self.width).repeat(1, block.heads))
+            block.value_output.weight.div_(2 * block.heads)
             for parameter in (block.value_output.bias, *block.contract.parameters()):
-                parameter *= 0.1
+                parameter.mul_(0.1)
         self.output_norm.weight.fill_(0.4)
 
     def encode(self, users: Tensor, history: History) -> Tensor:
@@ -140,7 +141,8 @@ class SASRec(Recommender):
         bands, firsts = (lengths - 1).clamp(min=0) // _BAND, torch.empty_like(lengths)
         outputs, done = [], 0
         for band in bands.unique().tolist():
-            members, size = (bands == band).nonzero()[:, 0], min(full, (band + 1) * _BAND) + 1
+            members = (bands == band).nonzero()[:, 0]
+            size = int(lengths[members].max()) + 1
             part, own = gather_rows(events, cells[members, :size]), keys[cells[members, :size]]
             for block, bias in zip(self.blocks, biases[:, :size, :, :size], strict=True):
                 if stretches or block is not self.blocks[-1]:

@@ -13,39 +13,48 @@ from ccfexp.data.dataset import Log
 _PRIOR_COUNT = 15.0  # added to every count, so that rare users and items do not lead
 _ITERATIONS = 3
 _VISIT = 10  # consecutive events
-_PAIR_LOGIT = 1.3  # the mean dot product of a group and one of its items
+_CHANCE_SHARE = 0.8
+_GAIN = 4.0  # makes up for the prior and for what was taken off as noise
+_PAIR_LOGIT = 1.3  # the greatest mean dot product of a group and one of its items
 _SAMPLED_PAIRS = 10_000
 
 
 def spectral_vectors(
-    groups: np.ndarray, items: np.ndarray, shape: tuple[int, int], width: int
+    groups: np.ndarray, items: np.ndarray, shape: tuple[int, int], width: int, denoise: bool = True
 ) -> tuple[Tensor, Tensor]:
     """[groups, width] and [items, width], whose products estimate log p(item | group) / p(item).
 
-    This is correspondence analysis: with counts d, the singular vectors of R / sqrt(d_g d_i) after
-    the first, which is popularity itself, expand that ratio around 1.
+    This is correspondence analysis: with counts d and their total N, the singular vectors of
+    (R - d_g d_i / N) / sqrt(d_g d_i) expand that ratio around 1.
     """
-    group_scale, item_scale = (
-        (np.bincount(ids, minlength=n) + _PRIOR_COUNT).astype(np.float32) ** -0.5
-        for ids, n in zip((groups, items), shape, strict=True)
-    )
-    matrix = sparse.csr_array((group_scale[groups] * item_scale[items], (groups, items)), shape)
-    by_group, by_item = as_torch(matrix), as_torch(matrix.T.tocsr())
+    counts = [np.bincount(ids, minlength=n) for ids, n in zip((groups, items), shape, strict=True)]
+    scales = [((count + _PRIOR_COUNT) ** -0.5).astype(np.float32) for count in counts]
+    matrix = sparse.csr_array((scales[0][groups] * scales[1][items], (groups, items)), shape)
+    sides = as_torch(matrix), as_torch(matrix.T.tocsr())
+    means = [
+        torch.as_tensor(count * scale / len(items) ** 0.5).float()
+        for count, scale in zip(counts, scales, strict=True)
+    ]
+
+    def times(side: int, vectors: Tensor) -> Tensor:
+        return (sides[side] @ vectors).addr_(means[side], means[1 - side] @ vectors, alpha=-1)
+
     right = torch.randn(shape[1], min(width, shape[1]))
     for _ in range(_ITERATIONS):
-        right = torch.linalg.qr(by_item @ (by_group @ right)).Q
-    left = by_group @ right
+        right = torch.linalg.qr(times(1, times(0, right))).Q
+    left = times(0, right)
     squares, rotation = torch.linalg.eigh(left.T @ left)  # in ascending order
     values = squares.clamp(min=1e-12).sqrt()
-    # The smallest value found stands for the noise in all of them.
-    kept = (rotation * (values - values[0]).sqrt())[:, :-1]
+    # Noise is in every value: as much as the smallest found, or nearly what chance alone gives.
+    noise = max(values[0].item(), _CHANCE_SHARE * _chance_level(matrix) * denoise)
+    kept = rotation * ((values - noise).clamp(min=0) * len(items)).sqrt()
     vectors = [
-        functional.pad(_tamed(part * torch.as_tensor(scale)[:, None]), (0, width - kept.shape[1]))
-        for part, scale in ((left @ (kept / values[:-1]), group_scale), (right @ kept, item_scale))
+        functional.pad(_tamed(part * torch.as_tensor(scale)[:, None]), (0, width - len(values)))
+        for part, scale in zip((left @ (kept / values), right @ kept), scales, strict=True)
     ]
     some = slice(None, None, max(1, len(groups) // _SAMPLED_PAIRS))
     mean = (vectors[0][groups[some]] * vectors[1][items[some]]).sum(1).mean()
-    gain = (_PAIR_LOGIT / mean).sqrt() if mean > 1e-12 else 0
+    gain = min(_GAIN, _PAIR_LOGIT / max(mean.item(), 1e-12)) ** 0.5
     return vectors[0] * gain, vectors[1] * gain
 
 
@@ -55,7 +64,7 @@ def neighbourly_vectors(log: Log, n_items: int, width: int) -> Tensor:
     visits = -(lengths // -_VISIT)
     places = np.arange(len(log.items)) - np.repeat(log.offsets[:-1], lengths)
     groups = np.repeat(np.cumsum(visits) - visits, lengths) + places // _VISIT
-    vectors = spectral_vectors(groups, log.items, (visits.sum(), n_items), width)[1]
+    vectors = spectral_vectors(groups, log.items, (visits.sum(), n_items), width, False)[1]
     return vectors / (vectors.square().sum(1).mean().sqrt() + 1e-12)
 
 
@@ -63,6 +72,12 @@ def as_torch(matrix: sparse.csr_array) -> Tensor:
     with warnings.catch_warnings(action="ignore"):  # that torch's CSR layout is in beta
         parts = (matrix.indptr, matrix.indices, matrix.data)
         return torch.sparse_csr_tensor(*parts, matrix.shape, check_invariants=False)
+
+
+def _chance_level(matrix: sparse.csr_array) -> float:
+    """About the largest singular value of a random matrix with such rows and columns."""
+    energies = (matrix.power(2).sum(axis) for axis in (0, 1))
+    return float(sum((energy @ energy / energy.sum()) ** 0.5 for energy in energies))
 
 
 def _tamed(vectors: Tensor) -> Tensor:

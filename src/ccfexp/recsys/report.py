@@ -12,7 +12,7 @@ from ccfexp.report import tables
 from ccfexp.report.comparison import compare, correlations
 from ccfexp.report.document import Figure, Table
 from ccfexp.report.selection import Block, Reporter
-from ccfexp.store.folder import PER_USER
+from ccfexp.store.folder import PER_USER, RESULT
 from ccfexp.store.record import Record
 
 
@@ -53,6 +53,9 @@ def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
 
 def _check(record: Record) -> None:
     """Only the footers are read, to keep large reports fast."""
+    with record.folder.reading(RESULT):
+        if record.result["monitor"] not in record.result["test"]:
+            raise ValueError("it lacks its test metrics")
     with record.folder.reading(PER_USER) as path:
         rows, users = parquet.read_metadata(path).num_rows, record.result["counts"]["test_users"]
         if rows != users:

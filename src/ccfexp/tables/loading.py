@@ -16,22 +16,12 @@ from ccfexp.tables.cells import Cells
 from ccfexp.tables.columns import Role, clean_name, find_columns, has_required
 from ccfexp.tables.delimited import as_text, first_lines, read_cells, read_utf8
 from ccfexp.tables.layout import find_header, without_header
-from ccfexp.tables.settings import Spelling
+from ccfexp.tables.settings import Spelling, existing_file
 from ccfexp.tables.typed import PARQUET, frame_cells, parquet_cells
 
 TableSource: TypeAlias = str | Path | pd.DataFrame
 # When the `header` setting applies to a table.
 HeaderUse: TypeAlias = Literal["always", "if_missing", "never"]
-
-
-def existing_file(name: str | Path) -> Path:
-    """Or a folder, which is read as Parquet."""
-    path = Path(name).expanduser()
-    if not (path.is_file() or path.is_dir()):
-        raise DataError(f"There is no file {name}.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip"):
-        raise DataError(f"{name} is not a table that can be read; save it as CSV or Parquet.")
-    return path
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from ccfexp.data.download import Download
-from ccfexp.data.ids import numbered
-from ccfexp.data.source import Source, Tables
+from ccfexp.data.source import Source, Tables, numbered_rows
 from ccfexp.errors import DataError
 
 DOWNLOAD = Download(
@@ -30,6 +28,8 @@ class Coat(Source):
         return DOWNLOAD.fetch(data_dir)
 
     def read(self, files: dict[str, Path], data_seed: int) -> Tables:
+        import pandas as pd
+
         train, test, propensities, features = (_matrix(files[name]) for name in DOWNLOAD.members)
         if not (train.shape == test.shape == propensities.shape and len(features) == len(train)):
             raise DataError(f"The matrices in {files['train.ascii'].parent} differ in size.")
@@ -40,7 +40,10 @@ class Coat(Source):
             },
             index=np.arange(len(features)).astype(str),
         )
-        return Tables(_rows(train).assign(propensity=propensities[train != 0]), users, _rows(test))
+        logged, shown = (
+            numbered_rows(m.nonzero()[0], m.nonzero()[1], m[m != 0]) for m in (train, test)
+        )
+        return Tables(logged.assign(propensity=propensities[train != 0]), users, shown)
 
 
 def _matrix(path: Path) -> np.ndarray:
@@ -48,10 +51,3 @@ def _matrix(path: Path) -> np.ndarray:
         return np.loadtxt(path, ndmin=2)
     except ValueError as error:
         raise DataError(f"{path} is not a matrix of numbers: {error}") from error
-
-
-def _rows(ratings: np.ndarray) -> pd.DataFrame:
-    users, items = ratings.nonzero()
-    return pd.DataFrame(
-        {"user": numbered(users), "item": numbered(items), "rating": ratings[users, items]}
-    )

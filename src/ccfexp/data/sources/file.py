@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ccfexp.data.logs import LogReader
 from ccfexp.data.source import Source, Tables
-from ccfexp.tables.loading import existing_file
-from ccfexp.tables.settings import Columns, Spelling
+from ccfexp.tables.settings import Columns, Spelling, existing_file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +19,8 @@ class OwnFiles(Source, Spelling):
         return {name: existing_file(path) for name, path in paths.items() if path is not None}
 
     def read(self, files: dict[str, Path], data_seed: int) -> Tables:
+        from ccfexp.data.logs import LogReader
+
         reader = LogReader(self.columns, self, "dataset.")
         tables = Tables(reader.interactions(files["log"]), notes=reader.notes)
         if "users" in files:

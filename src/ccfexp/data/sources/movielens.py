@@ -3,13 +3,14 @@
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
-
-import pandas as pd
+from typing import TYPE_CHECKING, ClassVar
 
 from ccfexp.data.download import Download
 from ccfexp.data.source import Source, Tables
 from ccfexp.errors import DataError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _RATING_COLUMNS = ("user", "item", "rating", "time")
 _NUMBERS = {"rating": "float64", "time": "int64", "age": "float64"}
@@ -55,7 +56,9 @@ class MovieLens1M(_MovieLens):
     user_columns = ("user", "gender", "age", "occupation", "zip")
 
 
-def _read(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
+def _read(path: Path, columns: tuple[str, ...]) -> "pd.DataFrame":
+    import pandas as pd
+
     # One separator for all four files lets pandas use its fast parser.
     content = path.read_bytes().replace(b"::", b"\t").replace(b"|", b"\t")
     try:

@@ -8,17 +8,14 @@ a log that resembles MovieLens: a long tail, and about half of the shown items l
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
-from scipy.special import expit
 
 from ccfexp.constraints import Weight
 from ccfexp.data.dataset import Truth
-from ccfexp.data.ids import numbered
-from ccfexp.data.source import Source, Tables
+from ccfexp.data.source import Source, Tables, numbered_rows
 from ccfexp.errors import SettingError
 from ccfexp.limits import require_memory
 from ccfexp.seeds import numpy_stream
@@ -77,6 +74,8 @@ class Simulator(Source):
 
 class _Shop:
     def __init__(self, settings: Simulator, rng: np.random.Generator) -> None:
+        import pandas as pd
+
         self._settings = settings
         self._rng = rng
         women = rng.random(settings.users) < 0.4
@@ -117,7 +116,7 @@ class _Shop:
 
     def react(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         logits = np.einsum("uf,uf->u", self._taste(users), self._styles[items])
-        return self._rng.random(len(users)) < expit(logits + self._quality[items])
+        return self._rng.random(len(users)) < 1 / (1 + np.exp(-logits - self._quality[items]))
 
     def truth(self) -> Truth:
         tastes = self._taste(np.arange(self._settings.users))
@@ -134,6 +133,5 @@ class _Shop:
         return self._rng.standard_normal(shape, np.float32)
 
 
-def _table(users: np.ndarray, items: np.ndarray, liked: np.ndarray) -> pd.DataFrame:
-    ratings = np.where(liked, 5, 1).astype(np.int8)
-    return pd.DataFrame({"user": numbered(users), "item": numbered(items), "rating": ratings})
+def _table(users: np.ndarray, items: np.ndarray, liked: np.ndarray) -> Any:
+    return numbered_rows(users, items, np.where(liked, 5, 1).astype(np.int8))

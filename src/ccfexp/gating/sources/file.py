@@ -10,9 +10,8 @@ from ccfexp.errors import DataError
 from ccfexp.gating.features import read_features
 from ccfexp.gating.log import GatingLog, GatingSource, Outcomes
 from ccfexp.tables.columns import USER, Role
-from ccfexp.tables.loading import existing_file
 from ccfexp.tables.numbers import refuse
-from ccfexp.tables.settings import ColumnName, Spelling
+from ccfexp.tables.settings import ColumnName, Spelling, existing_file
 from ccfexp.tables.table import InputTable
 
 ID = replace(USER, last_resort=("id",), required=False)
