@@ -33,7 +33,11 @@ def race(folder: Path, name: str, settings: list[str], races: dict[str, list]) -
         return peer("others", "factorise.py", folder, *arguments)
 
     tuned = max(ALS_SETTINGS, key=lambda setting: fit("implicit", *setting)["ndcg"])
-    peers = {"Cornac's BPR": ["cornac"], f"implicit's ALS {tuned}": ["implicit", *tuned]}
+    peers = {
+        "Cornac's BPR": ["cornac"],
+        "implicit's ALS, defaults": ["implicit", *ALS_SETTINGS[0]],
+        f"implicit's ALS, tuned {tuned}": ["implicit", *tuned],
+    }
     for seed in range(3):
         record = run(folder, *settings, *OURS, f"seed={seed}")
         for label, arguments in peers.items():

@@ -22,7 +22,7 @@ LIKE_THE_PEER = ("model.history=200", "model.width=64", "model.heads=2", "model.
 BEST = (  # chosen on validation data
     *("model.width=128", "model.heads=1", "model.history=100", "model.dropout=0.2"),
     *("training.lr=0.003", "training.weight_decay=0.05", "training.negatives=512"),
-    *("training.min_gain=0", "trainer.max_epochs=22"),
+    *("training.min_gain=0", "trainer.max_epochs=18"),
 )
 
 

@@ -4,9 +4,9 @@ model:
   _target_: ccfexp.models.mf.MF
   width: 64
   history: 10
-  dropout: 0.2
+  dropout: 0.1
 training:
   steps_per_epoch: 8
-  largest_batch: 8192
+  largest_batch: 16384
   lr: 0.01
-  weight_decay: 0.45
+  weight_decay: 0.2

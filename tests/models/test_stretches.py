@@ -132,7 +132,7 @@ def test_scoring_a_users_negatives_once_gives_each_rows_loss(framework, loss, ne
     data = training_data(*random_users(2), n_items=ITEMS, length=LENGTH)
     module = framework(MF(data.sizes, width=5, history=LENGTH, dropout=0.3))
     module.loss = loss()
-    module.attach(data, TrainingSettings(negatives=negatives, batch_size=30), seed=0)
+    module.attach(data, TrainingSettings(negatives=negatives, batch_size=30, stretch=9), seed=0)
     for batch in module.epoch_batches(0):
         assert len(batch.marks) < len(batch.users)
         state = module.encode(batch.users, batch.history)

@@ -54,7 +54,9 @@ def _reached(modules: frozenset[str]) -> list[bytes]:
 def _read(source: bytes) -> tuple[bytes, list[str]]:
     """The code without comments, docstrings and layout, and what it imports."""
     tree, names = ast.parse(source), []
-    for node in ast.walk(tree):
+    statements: list[ast.AST] = [tree]
+    for node in statements:  # it grows; expressions are most of a tree, and hold no import
+        statements += [n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr)]
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

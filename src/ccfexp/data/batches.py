@@ -15,6 +15,7 @@ from ccfexp.data.sampling import PairSet, TiltedSampler
 # Added to the score of a negative that the user in fact likes. It is finite so that a row with
 # no usable negative has a loss of 0 and not NaN.
 EXCLUDED = -1e9
+_TINY = 5000  # training likes
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class TrainingData:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @property
+    def is_tiny(self) -> bool:
+        """Then any way of training is quick, and the rows are too few for safe shortcuts."""
+        return len(self) < _TINY
 
     def steps(self, batching: Batching) -> int:
         """The same in every epoch, and never more than it has stretches."""

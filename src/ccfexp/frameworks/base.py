@@ -142,7 +142,7 @@ class Framework(LightningModule):
         self.data = data
         self._settings = training
         self._seed = seed
-        self._batching = batching_for(self, training, len(data))
+        self.batching = _batching(self, training, data)
         # A user's own scores may depend on a row in any way.
         hooks = (type(self).encode, type(self).score, type(self).ranking_loss)
         built_in = all(hook.__module__.startswith("ccfexp.") for hook in hooks)
@@ -164,13 +164,13 @@ class Framework(LightningModule):
         self.generator = torch_stream(self._seed, "framework", epoch, device=self.device)
         self.start_epoch(epoch)
         generator = torch_stream(self._seed, "batches", epoch, device=self.device)
-        yield from self.data.batches(self._batching, generator, self.strata)
+        yield from self.data.batches(self.batching, generator, self.strata)
 
     def train_dataloader(self) -> Loader:
         def epoch() -> Iterator[Batch]:  # Lightning starts a loader before it restores the epoch
             yield from self.epoch_batches(self.current_epoch)
 
-        return Loader(self.data.steps(self._batching), epoch)
+        return Loader(self.data.steps(self.batching), epoch)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self.objective(batch)
@@ -204,17 +204,24 @@ class Framework(LightningModule):
         return optimizer(groups, settings.lr, weight_decay=settings.weight_decay, fused=True)
 
 
-def batching_for(module: Framework, training: TrainingSettings, n_targets: int) -> Batching:
+def _batching(module: Framework, training: TrainingSettings, data: TrainingData) -> Batching:
     model, popularity = module.model, module.loss.popularity
     longest = {"row": 1, "stretch": model.history_length, "user": _LONGEST_STRETCH}[model.shares]
     if (training.stretch or 1) > longest:
         raise SettingError(
             f"training.stretch={training.stretch}: this model takes at most {longest}."
         )
-    size = training.rows_per_batch(n_targets, model.sizes.table_rows)
+    size = training.rows_per_batch(len(data), model.sizes.table_rows)
     cuts = model.shares == "stretch"
-    stretch = training.stretch or (longest if cuts else min(longest, _USUAL_STRETCH))
-    return Batching(size, training.negatives, training.shared_negatives, stretch, cuts, popularity)
+    usual = longest if cuts else min(longest, 1 if data.is_tiny else _USUAL_STRETCH)
+    return Batching(
+        size,
+        training.negatives,
+        training.shared_negatives,
+        training.stretch or usual,
+        cuts,
+        popularity,
+    )
 
 
 @torch.no_grad()

@@ -28,6 +28,8 @@ class MF(Recommender):
 
     @torch.no_grad()
     def initialise(self, data: TrainingData) -> None:
+        if data.is_tiny:
+            return
         pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
         users, items = spectral_vectors(*pairs, astuple(self.sizes), self.width)
         self.user_table.weight.add_(users.to(self.user_table.weight))

@@ -53,13 +53,13 @@ def train_and_test(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
             workspace, settings, callbacks, job.monitor, training.patience, training.min_gain
         )
         module, original = recipe.build().to(fitting.device), None
-        check_training_fits(module, settings, counts["train"])
         if module.needs_original:
             _log.info("This framework uses the Original run, which is trained first if need be.")
             original = run_job(job.with_component(ORIGINAL), train_and_test).folder
         started = time.perf_counter()
         recipe.attach(module, original)
         prepare_seconds = time.perf_counter() - started
+        check_training_fits(module, settings)
         own_code = recipe.keep_own_code(module, original, folder)
 
         def split(holdout: Holdout, final: bool) -> SplitEvaluation:

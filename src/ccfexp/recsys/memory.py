@@ -1,6 +1,6 @@
-"""An estimate of the memory that training needs, before it allocates any."""
+"""An estimate of the memory that training needs, before its first step."""
 
-from ccfexp.frameworks.base import Framework, batching_for
+from ccfexp.frameworks.base import Framework
 from ccfexp.limits import require_memory
 from ccfexp.models.layers import WEIGHT_COPIES
 from ccfexp.recsys.planning import Settings
@@ -10,10 +10,10 @@ _EVENT_COPIES = 12  # gates and their gradients
 _SCORE_COPIES = 6
 
 
-def check_training_fits(module: Framework, settings: Settings, n_targets: int) -> None:
+def check_training_fits(module: Framework, settings: Settings) -> None:
     model, training, evaluation = module.model, settings.training, settings.evaluation
     n_users, n_items = model.sizes.n_users, model.sizes.n_items
-    batching = batching_for(module, training, n_targets)
+    batching, n_targets = module.batching, len(module.data)
     rows = min(batching.size, n_targets)
     windows = rows if batching.stretch == 1 else rows / min(batching.stretch, n_targets / n_users)
     events = min(rows, windows) * model.history_length * model.width * module.passes
