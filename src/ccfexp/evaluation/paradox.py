@@ -69,10 +69,13 @@ class Recommenders:
         """[items, users] at one of the lengths."""
         return sum(self._bands[1 : position + 1], self._bands[0])
 
-    def counts(self, membership: np.ndarray, exposed: bool) -> np.ndarray:
-        """[lengths, items, groups] recommenders, from [users, groups] indicators."""
+    def counts(self, membership: np.ndarray, exposed: bool, most: int | None = None) -> np.ndarray:
+        """[lengths, items, groups] recommenders, from [users, groups] indicators.
+
+        Only the first `most` lengths are counted.
+        """
         bands = self._exposed_bands if exposed else self._bands
-        return np.cumsum([band @ membership for band in bands], axis=0).astype(np.int64)
+        return np.cumsum([band @ membership for band in bands[:most]], axis=0).astype(np.int64)
 
 
 def exposure_matrix(
@@ -157,10 +160,12 @@ def _draw_all(
     draws: dict[int, dict[str, list[PairShares]]] = {k: defaultdict(list) for k in lengths}
 
     def measure(labels: np.ndarray, suffix: str, repeats: list[int]) -> None:
-        drawn = recommenders.counts(labels, exposed=False)
-        exposed = recommenders.counts(labels, exposed=True)
+        needed = np.flatnonzero(repeats)[-1] + 1
+        drawn, exposed = (recommenders.counts(labels, kind, needed) for kind in (False, True))
         exposed_totals = (recommenders.exposure @ labels).astype(np.int64)
-        for k, rng, counts, hits, times in zip(lengths, rngs, drawn, exposed, repeats, strict=True):
+        for k, rng, counts, hits, times in zip(
+            lengths, rngs, drawn, exposed, repeats, strict=False
+        ):
             for _ in range(times):
                 if shares := pair_shares(*draw_users(counts, group_sizes, sample, rng), rng):
                     draws[k][suffix].append(shares)

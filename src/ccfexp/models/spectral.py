@@ -1,6 +1,7 @@
 """Starting vectors from a truncated SVD of who met what."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -20,12 +21,24 @@ _SAMPLED_PAIRS = 10_000
 
 
 def spectral_vectors(
-    groups: np.ndarray, items: np.ndarray, shape: tuple[int, int], width: int, denoise: bool = True
+    groups: np.ndarray, items: np.ndarray, shape: tuple[int, int], width: int
 ) -> tuple[Tensor, Tensor]:
-    """[groups, width] and [items, width], whose products estimate log p(item | group) / p(item).
+    """[groups, width] and [items, width], whose products estimate log p(item | group) / p(item)."""
+    side = _factorised(groups, items, shape, width, _CHANCE_SHARE)
+    left, right = side(0), side(1)
+    some = slice(None, None, max(1, len(groups) // _SAMPLED_PAIRS))
+    mean = (left[groups[some]] * right[items[some]]).sum(1).mean()
+    gain = min(_GAIN, _PAIR_LOGIT / max(mean.item(), 1e-12)) ** 0.5
+    return left * gain, right * gain
+
+
+def _factorised(
+    groups: np.ndarray, items: np.ndarray, shape: tuple[int, int], width: int, chance_share: float
+) -> Callable[[int], Tensor]:
+    """What makes the groups' vectors (0), which may be large, or the items' (1).
 
     This is correspondence analysis: with counts d and their total N, the singular vectors of
-    (R - d_g d_i / N) / sqrt(d_g d_i) expand that ratio around 1.
+    (R - d_g d_i / N) / sqrt(d_g d_i) expand p(item | group) / p(item) around 1.
     """
     counts = [np.bincount(ids, minlength=n) for ids, n in zip((groups, items), shape, strict=True)]
     scales = [((count + _PRIOR_COUNT) ** -0.5).astype(np.float32) for count in counts]
@@ -46,16 +59,15 @@ def spectral_vectors(
     squares, rotation = torch.linalg.eigh(left.T @ left)  # in ascending order
     values = squares.clamp(min=1e-12).sqrt()
     # Noise is in every value: as much as the smallest found, or nearly what chance alone gives.
-    noise = max(values[0].item(), _CHANCE_SHARE * _chance_level(matrix) * denoise)
+    noise = max(values[0].item(), chance_share and chance_share * _chance_level(matrix))
     kept = rotation * ((values - noise).clamp(min=0) * len(items)).sqrt()
-    vectors = [
-        functional.pad(_tamed(part * torch.as_tensor(scale)[:, None]), (0, width - len(values)))
-        for part, scale in zip((left @ (kept / values), right @ kept), scales, strict=True)
-    ]
-    some = slice(None, None, max(1, len(groups) // _SAMPLED_PAIRS))
-    mean = (vectors[0][groups[some]] * vectors[1][items[some]]).sum(1).mean()
-    gain = min(_GAIN, _PAIR_LOGIT / max(mean.item(), 1e-12)) ** 0.5
-    return vectors[0] * gain, vectors[1] * gain
+
+    def vectors(side: int) -> Tensor:
+        part = right @ kept if side else left @ (kept / values)
+        scaled = part.mul_(torch.as_tensor(scales[side])[:, None])
+        return functional.pad(_tamed(scaled), (0, width - len(values)))
+
+    return vectors
 
 
 def neighbourly_vectors(log: Log, n_items: int, width: int) -> Tensor:
@@ -64,7 +76,7 @@ def neighbourly_vectors(log: Log, n_items: int, width: int) -> Tensor:
     visits = -(lengths // -_VISIT)
     places = np.arange(len(log.items)) - np.repeat(log.offsets[:-1], lengths)
     groups = np.repeat(np.cumsum(visits) - visits, lengths) + places // _VISIT
-    vectors = spectral_vectors(groups, log.items, (visits.sum(), n_items), width, False)[1]
+    vectors = _factorised(groups, log.items, (visits.sum(), n_items), width, 0)(1)
     return vectors / (vectors.square().sum(1).mean().sqrt() + 1e-12)
 
 
