@@ -21,6 +21,8 @@ FRAMEWORKS = (
     "cause",
     "macr",
     "dice",
+    "discount",
+    "pda",
 )
 SHORT = (
     "dataset=ml100k",
@@ -32,9 +34,9 @@ SHORT = (
 )
 
 
-def epoch_seconds(model: str, framework: str, seed: int) -> tuple[float, float]:
+def epoch_seconds(model: str, framework: str, seed: int, *more: str) -> tuple[float, float]:
     """Training and validation, after the first epoch, which is CCF's warm-up."""
-    settings = [f"model={model}", f"framework={framework}", f"seed={seed}"]
+    settings = [f"model={model}", f"framework={framework}", f"seed={seed}", *more]
     with tempfile.TemporaryDirectory() as folder:
         epochs = run(folder, *SHORT, *settings).folder.read_epochs()[1:]
     train, valid = (median(row[f"seconds/{part}"] for row in epochs) for part in ("train", "valid"))
@@ -50,6 +52,10 @@ def main(repeats: int, models: list[str]) -> None:
             found["validation"][model].append(valid / train)
             for framework in FRAMEWORKS:
                 found[framework][model].append(epoch_seconds(model, framework, seed)[0] / train)
+            plain, robust = (
+                epoch_seconds(model, f, seed, "loss=bce")[0] for f in ("original", "dr")
+            )
+            found["dr, both with loss=bce"][model].append(robust / plain)
     rows = [
         [name, *(spread(values[model], "" if "seconds" in name else "x") for model in models)]
         for name, values in found.items()

@@ -3,8 +3,9 @@ defaults:
   - _self_
   - dataset: sim
   - model: gru4rec
-  - framework: original
   - loss: softmax
+  - framework: original
+  - optional preset@training: ${loss}/${model}
   - logger: local
   - experiment: tuned
   # The rows of presets.csv join the files in preset/ under these names.
@@ -46,6 +47,8 @@ evaluation:
   list_length: 10
   batch_size: null
   valid_users: null # the most that validate each epoch; null fits them to the data
+  noise: 0.3 # the share of a history that the noisy metrics corrupt
+  thorough_validation: false # true measures AUC, subsets and noise on validation data too
   paradox:
     k: 50
     curve: [10, 20, 50, 100, 150, 200]

@@ -10,9 +10,19 @@ FRAMEWORK = f"framework._target_={ROOT}/examples/popularity_offset.py:Popularity
 
 
 @pytest.mark.parametrize("framework", options_of("framework"))
-@pytest.mark.parametrize("model", ["mf", "gru4rec", "ncr", "sasrec"])
+@pytest.mark.parametrize("model", ["mf", "gru4rec", "ncr", "sasrec", "lightgcn"])
 def test_every_pair_keeps_the_contract(model, framework):
     assert check_contract(f"model={model}", f"framework={framework}") == []
+
+
+@pytest.mark.parametrize("framework", ["original", "discount"])
+def test_ease_keeps_the_contract(framework):
+    assert check_contract("model=ease", f"framework={framework}") == []
+
+
+@pytest.mark.parametrize("framework", ["ips", "cause", "dcf", "dice", "macr", "pda", "ccf_r1r"])
+def test_a_framework_keeps_the_contract_under_the_pointwise_loss(framework):
+    assert check_contract("model=mf", "loss=bce", f"framework={framework}") == []
 
 
 @pytest.mark.parametrize("model", ["mf", "ncr"])
@@ -23,7 +33,7 @@ def test_the_example_framework_keeps_the_contract(model):
 def test_the_command_checks_the_example_model_under_every_framework():
     target = "model._target_=examples.recency_model.Recency"
     lines = command(target, module="ccfexp.contract", cwd=ROOT).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == ["ok"] * 11
+    assert [line.split()[0] for line in lines] == ["ok"] * 14
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 name: macr
 _target_: ccfexp.frameworks.macr.MACR
-alpha: 0.001
+alpha: 1.0
 beta: 0.001
 c: null # chosen on validation

@@ -5,12 +5,13 @@
   python -m ccfexp -m framework=original,ccf_r1r seed=0,1,2      # a sweep
 
 Choices (the first is the default)
-  dataset     sim, ml100k, ml1m, coat, coat_randomized, coat_paper, file (dataset.path=clicks.csv),
-              custom (dataset._target_=file.py:Class)
-  model       gru4rec, mf, ncr, sasrec, pop, custom (model._target_=file.py:Class)
+  dataset     sim, ml100k, ml1m, coat, coat_randomized, coat_paper, yahoo, kuairand,
+              file (dataset.path=clicks.csv), custom (dataset._target_=file.py:Class)
+  model       gru4rec, mf, ncr, sasrec, lightgcn, ease, pop,
+              custom (model._target_=file.py:Class)
   framework   original, ccf_k1, ccf_d1, ccf_r1r, ccf_r1n, ccf_c,
-              cause, ips, dcf, dice, macr, custom
-  loss        softmax, bpr, custom (loss._target_=file.py:function)
+              discount, cause, ips, dr, dcf, dice, macr, pda, custom
+  loss        softmax, bpr, bce, custom (loss._target_=file.py:function)
   logger      local, wandb
   experiment  tuned, best (each model's best framework too), paper (the authors'
               training settings), untuned (no preset for the data set)
@@ -20,6 +21,7 @@ Choices (the first is the default)
 Common settings
   framework.omega, .epsilon   weight and threshold of CCF's constraint
   framework.k, .radius, .n    selection rank, noise radius, counterfactuals for each row
+  dataset.split               last, time, random, or intervened (balanced by popularity)
   seed, data_seed             training randomness; split and candidate randomness
   training.lr, .batch_size    and the rest of the optimiser's settings
   trainer.max_epochs          and any other argument of Lightning's Trainer

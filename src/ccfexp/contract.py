@@ -45,16 +45,20 @@ _SETTINGS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Planted(Source):
-    """Each user likes items of one cluster, and dislikes one item of the next."""
+    """Each user likes items of one cluster, and dislikes some of the others."""
 
     monitor: ClassVar[str] = "ndcg@10"
+    dislikes: int = 1
 
     def read(self, files: dict[str, Path], data_seed: int) -> Tables:
-        users = np.repeat(np.arange(_USERS), _LIKES + 1)
-        times = np.tile(np.arange(_LIKES + 1), _USERS)
-        picks = numpy_stream(data_seed).random((_USERS, _CLUSTER_SIZE)).argsort(1)[users, times]
-        disliked = times == 0
-        items = (users + disliked) % _CLUSTERS * _CLUSTER_SIZE + picks
+        rows = _LIKES + self.dislikes
+        users, times = np.repeat(np.arange(_USERS), rows), np.tile(np.arange(rows), _USERS)
+        orders = numpy_stream(data_seed).random((_USERS, _CLUSTER_SIZE)).argsort(1)
+        disliked = times < self.dislikes
+        clusters = (users + disliked * (1 + times % (_CLUSTERS - 1))) % _CLUSTERS
+        items = clusters * _CLUSTER_SIZE + orders[users, times % _CLUSTER_SIZE]
+        # Dislikes come first, or if there are many, between the likes.
+        times = np.where(disliked, 2 * times - 5, 2 * (times - self.dislikes))
         return Tables(numbered_rows(users, items, np.where(disliked, 1, 5)).assign(time=times))
 
 
@@ -79,8 +83,11 @@ def _measurements(run: Run) -> pd.DataFrame:
 
 
 def _train(runs_dir: Path, overrides: Sequence[str]) -> Run:
-    config = COMMAND.compose([*_SETTINGS, *overrides]) | {"runs_dir": str(runs_dir)}
-    config["dataset"] = {"name": "planted", "_target_": "ccfexp.contract.Planted"}
+    config = COMMAND.compose([*_SETTINGS, *overrides])
+    # A pointwise loss learns what to rank low only from dislikes.
+    dislikes = _CLUSTER_SIZE if config["loss"].get("name") == "bce" else 1
+    dataset = {"name": "planted", "_target_": "ccfexp.contract.Planted", "dislikes": dislikes}
+    config |= {"runs_dir": str(runs_dir), "dataset": dataset}
     job = COMMAND.plan(config)
     return Run(COMMAND.run(job).folder.path, components=job.components)
 
@@ -104,7 +111,8 @@ def _broken_promises(trained: Framework) -> Iterator[str]:
     def noise_matters() -> bool:
         state, noisy = model.encode(users, history), add_noise(history, 1, model.width, generator)
         moved = model.encode_counterfactual(users, noisy, history, state)
-        return not torch.equal(model.score(state, catalogue), model.score(moved, catalogue))
+        same = torch.equal(model.score(state, catalogue), model.score(moved, catalogue))
+        return not (same and model.learns)
 
     promises: dict[str, Callable[[], Any]] = {
         "An empty history must give finite scores.": lambda: scores().isfinite().all(),

@@ -14,12 +14,17 @@ from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.cause import CausE, treatment_sample
 from ccfexp.frameworks.dcf import DCF
 from ccfexp.frameworks.dice import DICE, causal_terms, distance_correlation
+from ccfexp.frameworks.discount import Discount
 from ccfexp.frameworks.ips import IPS, inverse_propensities
+from ccfexp.frameworks.losses.softmax import Softmax
 from ccfexp.frameworks.macr import C_OPTIONS, MACR
 from ccfexp.frameworks.margin_sampler import MarginSampler
+from ccfexp.frameworks.pda import PDA, time_periods
+from ccfexp.frameworks.settings import TrainingSettings
+from ccfexp.models.ease import EASE
 from ccfexp.models.gru4rec import GRU4Rec
 from ccfexp.models.mf import MF
-from tests.helpers import attached, run, same_weights, training_data, weights
+from tests.helpers import attached, plan, run, same_weights, training_data, weights
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +173,7 @@ def test_distance_correlation():
 
 
 def test_dice_objective_follows_its_curriculum(zipf):
-    module, batch = ready(DICE, zipf, alpha=0.5, beta=0.25)
+    module, batch = ready(DICE, zipf, alpha=0.5, beta=0.25, clicks_against="run")
     module.start_epoch(2)
     found, parts = module.objective(batch), module.epoch_means()
     click = module.ranking_loss(
@@ -190,9 +195,12 @@ def test_macr_objective_by_hand():
         )
 
     gates = 0.5 * entropy(items[batch.targets], items[[2] * 4]) + 0.25 * entropy(users, users)
-    torch.testing.assert_close(
-        module.objective(batch), original_losses(module, batch).mean() + gates
-    )
+
+    def gated(state, chosen):
+        return module.model.score(state, chosen) * items[chosen] * users[:, None]
+
+    main = module.ranking_loss(gated, module.model.encode(batch.users, batch.history), batch)
+    torch.testing.assert_close(module.objective(batch), main.mean() + gates)
 
 
 def test_macr_inference(zipf):
@@ -216,3 +224,74 @@ def test_macr_chooses_c_on_validation(tmp_path):
         result["valid"]["ndcg@10"] for result in fixed.values()
     )
     assert chosen["test"] == fixed[chosen["valid"]["c"]]["test"]
+
+
+def test_dice_ranks_clicks_against_its_own_negatives(zipf):
+    module, batch = ready(DICE, zipf, alpha=0, beta=0)
+    module.generator = torch_stream(1)
+    negatives = MarginSampler(zipf).draw(batch.users, batch.targets, 40, 4, torch_stream(1))[0]
+    own = replace(batch, negatives=negatives, marks=negatives * 0.0)
+    expected = module.ranking_loss(module.score, module.encode(batch.users, batch.history), own)
+    torch.testing.assert_close(module.objective(batch), expected.mean())
+
+
+def test_cause_treats_the_randomized_rows_if_any_train():
+    data = training_data([0, ~1, 2], [1, 0], n_items=3)
+    data.log = replace(data.log, randomized=np.array([0, 1, 1, 0, 0], bool))
+    module, batch = ready(CausE, data, mix=1)
+    assert module.treated.tolist() == [False, True, False, False]
+    arguments = (module, batch.users, batch.history, batch.negatives)
+    module.treatment.twin("item_table").weight.data *= 2
+    torch.testing.assert_close(CausE.rank_scores(*arguments), 2 * Framework.rank_scores(*arguments))
+
+
+def test_the_discount_by_hand():
+    data = training_data([0, 1], [0, ~2], [0, 2], n_items=4)
+    penalties = torch.tensor([4.0, 2, 2, 1]).sqrt()
+    for model in (MF, lambda sizes, **_: EASE(sizes, l2=1.0)):
+        module, batch = ready(Discount, data, model, gamma=0.5)
+        arguments = (batch.users, batch.history, torch.arange(4)[None])
+        plain = Framework.rank_scores(module, *arguments)
+        expected = plain - penalties.log() if model is MF else plain / penalties
+        torch.testing.assert_close(module.rank_scores(*arguments), expected)
+
+
+@pytest.mark.parametrize("pairwise", [True, False])
+def test_pda_by_hand(pairwise):
+    data = training_data([0, 1], [0, 2], n_items=3)
+    data.log = replace(data.log, times=np.float32([0, 5, 1, 6]))
+    module, batch = ready(PDA, data, gamma=0.5, periods=2, restore=1)
+    if not pairwise:
+        module.loss = Softmax()
+        module.attach(data, TrainingSettings(), seed=0)
+    # Each period's likes, plus half of (3, 2, 2), over the greatest.
+    popularity = torch.tensor([[1, 1 / 3.5, 1 / 3.5], [0.75, 1, 1]]).sqrt()
+
+    def scores(periods, state, items):
+        s, m = module.model.score(state, items), popularity[periods[:, None], items]
+        return (torch.nn.functional.elu(s) + 1) * m if pairwise else s + m.log()
+
+    state, periods = module.model.encode(batch.users, batch.history), (batch.targets > 0).long()
+    expected = module.ranking_loss(lambda *given: scores(periods, *given), state, batch)
+    torch.testing.assert_close(module.objective(batch), expected.mean())
+    ranked = module.rank_scores(batch.users, batch.history, batch.negatives)
+    torch.testing.assert_close(ranked, scores(periods * 0 + 1, state, batch.negatives))
+
+
+def test_equal_times_share_a_period():
+    times = torch.tensor([9.0, 1, 1, 1, 2, 3])
+    assert time_periods(times, 3, times.long()).tolist() == [2, 1, 1, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ("model=ease framework=ips", "nothing to train"),
+        ("model=ease framework=ccf_r1r", "nothing to train"),
+        ("model=pop framework=discount", "keep or reverse"),
+        ("framework=dr loss=softmax", "needs loss=bce"),
+    ],
+)
+def test_a_senseless_pair_is_refused(tmp_path, settings, reason):
+    with pytest.raises(SettingError, match=reason):
+        plan(tmp_path, *settings.split())

@@ -37,7 +37,9 @@ def test_a_strong_setting_recommends_less_popular_items(tmp_path, settings):
 
 
 def test_dice_conformity_follows_popularity_more_than_interest_does(tmp_path):
-    for outcome in five_seeds(tmp_path, "framework=dice", "framework.alpha=1"):
+    for outcome in five_seeds(
+        tmp_path, "framework=dice", "framework.alpha=1", "framework.clicks_against=run"
+    ):
         finished = api.load_run(outcome.folder.path)
         dataset, dice = finished.dataset, finished.module
         users, items = torch.arange(dataset.sizes.n_users), torch.arange(dataset.sizes.n_items)

@@ -179,9 +179,9 @@ def test_the_spectral_start_finds_planted_groups():
 def test_validation_samples_users_and_the_test_takes_all(tmp_path, monkeypatch):
     rank, judged = SplitEvaluation.rank, []
 
-    def spy(self, scorer):
+    def spy(self, *arguments):
         judged.append(self.users.tolist())
-        return rank(self, scorer)
+        return rank(self, *arguments)
 
     monkeypatch.setattr(SplitEvaluation, "rank", spy)
     settings = ["dataset.random_items=0", "evaluation.valid_users=25", "trainer.max_epochs=2"]

@@ -15,7 +15,7 @@ import json
 from ccfexp.gating.command import COMMAND as GATING
 from ccfexp.recsys.command import COMMAND
 from ccfexp.recsys import planning
-planning._refuse_senseless = lambda *pair: None  # spares importing torch
+planning._refuse_senseless = lambda **pair: None  # spares importing torch
 own = ["dataset=file", "dataset.path={ROOT}/examples/ratings.csv"]
 cases = dict(mf=["model=mf"], ccf=["framework=ccf_d1", "loss=bpr"], file=own)
 jobs = dict((name, COMMAND.plan(COMMAND.compose(case))) for name, case in cases.items())

@@ -1,7 +1,7 @@
 """The training rows as tensors, and batches of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,25 @@ class Batch:
     negatives: Tensor  # [1, n] when the batch shares them, else [rows, n]
     marks: Tensor  # `exclusions`, given only for the first rows if the others repeat them
     corrections: Tensor | None = None  # [n] log weights that undo an uneven draw of negatives
+    data: "TrainingData | None" = field(default=None, repr=False)
+
+    @property
+    def liked(self) -> Tensor:
+        """[rows]; all true unless the loss is pointwise."""
+        liked = self._column("liked")
+        return torch.ones_like(self.targets, dtype=torch.bool) if liked is None else liked
+
+    @property
+    def ratings(self) -> Tensor | None:
+        return self._column("ratings")
+
+    @property
+    def propensities(self) -> Tensor | None:
+        return self._column("propensities")
+
+    def _column(self, name: str) -> Tensor | None:
+        values = None if self.data is None else self.data.column(name)
+        return None if values is None else values.index_select(0, self.rows)
 
     @cached_property
     def exclusions(self) -> Tensor:
@@ -54,6 +73,7 @@ class Batch:
             self.negatives if shared else self.negatives[rows],
             self.exclusions.index_select(0, rows),
             self.corrections,
+            self.data,
         )
 
 
@@ -68,23 +88,42 @@ class Batching:
 
 
 class TrainingData:
-    """All that a model or framework may learn from. It never holds a held-out row."""
+    """All that a model or framework may learn from. It never holds a held-out row.
+
+    Its rows are the likes, or for a `pointwise` loss every event.
+    """
 
     def __init__(
-        self, log: Log, sizes: Sizes, history_length: int, device: torch.device | None = None
+        self,
+        log: Log,
+        sizes: Sizes,
+        history_length: int,
+        device: torch.device | None = None,
+        pointwise: bool = False,
     ) -> None:
         self.log = log
         self.sizes = sizes
-        self._ends = torch.as_tensor(log.liked.nonzero()[0], device=device)
+        self.has_dislikes = pointwise and not log.liked.all()
+        self._events = np.flatnonzero(log.liked | pointwise)
+        self._ends = torch.as_tensor(self._events, device=device)
         self._timeline = Timeline(log, history_length, device)
-        self.users = torch.as_tensor(log.users[log.liked], device=device)
-        self.targets = torch.as_tensor(log.items[log.liked], device=device).long()
-        self.like_counts = torch.bincount(self.targets, minlength=sizes.n_items)
-        self.likes = PairSet(self.users, self.targets, sizes)
+        self.users = torch.as_tensor(log.users[self._events], device=device)
+        self.targets = torch.as_tensor(log.items[self._events], device=device).long()
+        self._columns: dict[str, Tensor] = {}
+        liked = self.column("liked") if self.has_dislikes else slice(None)
+        self.row_counts = torch.bincount(self.targets, minlength=sizes.n_items)
+        self.like_counts = torch.bincount(self.targets[liked], minlength=sizes.n_items)
+        self.likes = PairSet(self.users[liked], self.targets[liked], sizes)
         self._samplers: dict[Batching, TiltedSampler] = {}
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    def column(self, name: str) -> Tensor | None:
+        """[rows] of one of the log's fields, such as `ratings`; None if the data lacks it."""
+        if name not in self._columns and (values := getattr(self.log, name)) is not None:
+            self._columns[name] = torch.as_tensor(values[self._events], device=self.users.device)
+        return self._columns.get(name)
 
     @property
     def is_tiny(self) -> bool:
@@ -163,7 +202,7 @@ class TrainingData:
         draw = self._shared_negatives if batching.shared else self._own_negatives
         stretches = history.stretches if batching.shared else None
         negatives = draw(users[: len(stretches or users)], batching, generator)
-        return Batch(rows, users, self.targets.index_select(0, rows), history, *negatives)
+        return Batch(rows, users, self.targets.index_select(0, rows), history, *negatives, self)
 
     def _shared_negatives(
         self, users: Tensor, batching: Batching, generator: torch.Generator

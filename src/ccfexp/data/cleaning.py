@@ -24,10 +24,11 @@ def drop_repeats(
     repeated = np.flatnonzero(table.duplicated(["user", "item"], keep=False))
     if not len(repeated):
         return table
-    keys = [key for key in ("time", "liked", "rating") if key in table]
+    when = [key for key in ("period", "time") if key in table]
+    keys = [*when, *(key for key in ("liked", "rating") if key in table)]
     repeats = table.iloc[repeated].set_axis(repeated)
-    repeats = repeats.sort_values(keys, ascending=[key == "time" for key in keys])
-    occasion = ["user", "item", "time" if keep_likes else "liked"]
+    repeats = repeats.sort_values(keys, ascending=[key in when for key in keys])
+    occasion = ["user", "item", *(when if keep_likes else ["liked"])]
     stays = ~repeats.duplicated(["user", "item"]) | (
         repeats["liked"] & ~repeats.duplicated(occasion)
     )
@@ -96,7 +97,10 @@ def ordered_rows(
         positions_of(table["item"], item_ids).astype(np.int32),
         table["liked"].to_numpy(bool) if "liked" in table else np.ones(len(table), bool),
         table["time"].to_numpy() if "time" in table else np.zeros(len(table), np.int8),
-        table["propensity"].to_numpy(np.float32) if "propensity" in table else None,
+        *(
+            table[name].to_numpy(kind) if name in table else None
+            for name, kind in (("propensity", "f4"), ("rating", "f4"), ("period", "i1"))
+        ),
     )
     rows = rows.take(np.flatnonzero((rows.users >= 0) & (rows.items >= 0)))
     # Ties follow a seeded hash of the two ids, so neither file order nor any other row matters.
@@ -104,4 +108,5 @@ def ordered_rows(
     salted = pd.util.hash_array(user_hashes ^ np.uint64(derive_seed(data_seed, "ties")))
     item_hashes = pd.util.hash_array(item_ids.to_numpy(object))
     ties = pd.util.hash_array(salted[rows.users] + item_hashes[rows.items])
-    return rows.take(np.lexsort((ties, rows.times, rows.users)))
+    periods = () if rows.periods is None else (rows.periods,)
+    return rows.take(np.lexsort((ties, rows.times, *periods, rows.users)))

@@ -1,6 +1,6 @@
 """A prepared data set: numbered, ordered and split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +30,8 @@ class Rows:
     liked: np.ndarray
     times: np.ndarray
     propensities: np.ndarray | None = None
+    ratings: np.ndarray | None = None  # NaN where a row has none
+    periods: np.ndarray | None = None  # where the user's own files give the split
 
     def __len__(self) -> int:
         return len(self.users)
@@ -50,6 +52,10 @@ class Log:
     liked: np.ndarray
     propensities: np.ndarray | None = None
     hides: np.ndarray | None = None  # the rows whose item leaves later rankings; None is all
+    ratings: np.ndarray | None = None  # NaN where a row has none
+    times: np.ndarray | None = None  # since the first row, in the file's unit, to 7 digits
+    randomized: np.ndarray | None = None  # the rows whose item was shown at random
+    places: np.ndarray | None = None  # the order in time, if a split has moved rows to the end
 
     @property
     def users(self) -> np.ndarray:
@@ -58,9 +64,16 @@ class Log:
     def until(self, ends: np.ndarray) -> "Log":
         """Each user's rows before `ends[user]`."""
         starts = self.offsets[:-1]
-        _, rows = spans(starts, ends)
+        return self.take(spans(starts, ends)[1], np.concatenate([[0], np.cumsum(ends - starts)]))
+
+    def in_time_order(self) -> "Log":
+        if self.places is None:
+            return self
+        return self.take(np.lexsort((self.places, self.users)), self.offsets)
+
+    def take(self, rows: np.ndarray, offsets: np.ndarray) -> "Log":
         columns = {k: v[rows] for k, v in vars(self).items() if k != "offsets" and v is not None}
-        return Log(np.concatenate([[0], np.cumsum(ends - starts)]), **columns)
+        return Log(offsets, **columns)
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,7 @@ class Dataset:
     groups: dict[str, np.ndarray]  # attribute -> each user's group, -1 where unknown
     truth: Truth | None
     notes: list[str]  # what was read, and what was dropped and why
+    group_labels: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def sizes(self) -> Sizes:

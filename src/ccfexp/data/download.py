@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import tarfile
 import tempfile
 import zipfile
 from dataclasses import dataclass
@@ -18,10 +19,10 @@ _TIMEOUT_SECONDS = 15
 
 @dataclass(frozen=True)
 class Download:
-    """An owner's file, or a zip archive whose `members` are unpacked into `data_dir/folder`."""
+    """An owner's file, or an archive whose `members` are unpacked into `data_dir/folder`."""
 
     url: str
-    sha256: str
+    checksum: str  # SHA-256, or "md5:..." where the owner publishes no other
     folder: str
     members: tuple[str, ...]
 
@@ -32,8 +33,8 @@ class Download:
                 data_dir.mkdir(parents=True, exist_ok=True)
                 with FileLock(data_dir / f".{self.folder}.lock"):
                     self._fill({name: path for name, path in paths.items() if not path.is_file()})
-            except (OSError, ValueError, zipfile.BadZipFile) as error:
-                cause = "its checksum is wrong" if "SHA256" in str(error) else type(error).__name__
+            except (OSError, ValueError, zipfile.BadZipFile, tarfile.TarError) as error:
+                cause = "its checksum is wrong" if "hash of" in str(error) else type(error).__name__
                 raise DataError(
                     f"Could not download {self.url} ({cause}). Fetch it yourself and put "
                     f"{', '.join(self.members)} in {data_dir / self.folder}, or set data_dir."
@@ -49,11 +50,13 @@ class Download:
         pooch.get_logger().setLevel(logging.WARNING)
         downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS)
         with tempfile.TemporaryDirectory() as folder:
-            fetched = pooch.retrieve(self.url, self.sha256, path=folder, downloader=downloader)
+            fetched = pooch.retrieve(self.url, self.checksum, path=folder, downloader=downloader)
             for member, path in missing.items():
                 with atomic_path(path) as scratch:
                     if self.url.endswith(".zip"):
                         scratch.write_bytes(_read_member(fetched, member))
+                    elif self.url.endswith(".tar.gz"):
+                        scratch.write_bytes(_read_tar_member(fetched, member))
                     else:
                         shutil.copyfile(fetched, scratch)
 
@@ -63,4 +66,12 @@ def _read_member(archive_path: str, member: str) -> bytes:
         for name in archive.namelist():
             if PurePosixPath(name).match(member):
                 return archive.read(name)
+    raise FileNotFoundError(member)
+
+
+def _read_tar_member(archive_path: str, member: str) -> bytes:
+    with tarfile.open(archive_path) as archive:
+        for entry in archive:
+            if PurePosixPath(entry.name).match(member) and (file := archive.extractfile(entry)):
+                return file.read()
     raise FileNotFoundError(member)

@@ -10,14 +10,13 @@ from ccfexp.caveats import Caveat
 from ccfexp.data.cleaning import hiding_rows
 from ccfexp.data.dataset import Holdout, Log, Rows, Sizes
 from ccfexp.data.ragged import Ragged
+from ccfexp.data.randomized import randomized_periods
 from ccfexp.data.sampling import PairSet, sample_candidates, torch_stream
 from ccfexp.data.source import Source
-from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, Request, splitter
+from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, Request, for_trained_users, splitter
 from ccfexp.errors import DataError
-from ccfexp.seeds import numpy_stream
 
 _PERIOD_NAMES = {VALID: "validation", TEST: "test"}
-_RANDOMIZED_VALID_SHARE = 0.3
 
 
 class Holdouts:
@@ -33,7 +32,10 @@ class Holdouts:
         self._notes = notes
         offsets = np.searchsorted(rows.users, np.arange(sizes.n_users + 1))
         hides = hiding_rows(rows, source, notes)
-        self.log = Log(offsets, rows.items, rows.liked, rows.propensities, hides)
+        times = (rows.times - rows.times.min()).astype(np.float32) if np.ptp(rows.times) else None
+        self.log = Log(
+            offsets, rows.items, rows.liked, rows.propensities, hides, rows.ratings, times
+        )
 
     def end_of(self, leading: np.ndarray) -> np.ndarray:
         """Per user, the log row after the observed rows that `leading` marks."""
@@ -50,88 +52,89 @@ class Holdouts:
         # Later likes stay eligible, or the test rows would shape validation.
         known = rows.take(rows.liked & (assignment.periods <= period))
         negatives = self._sampled(targets, [known], period)
-        return Holdout(self.end_of(assignment.periods < period), targets, negatives)
+        first_unknown = VALID if assignment.scattered else period
+        return Holdout(self.end_of(assignment.periods < first_unknown), targets, negatives)
 
     def logged(self, has_times: bool) -> tuple[np.ndarray, Holdout, Holdout]:
         """Each user's end of training, and the two splits."""
-        if self._source.randomized_valid_share:
-            raise DataError("dataset.randomized_valid_share needs randomized rows; there are none.")
+        for name in ("randomized_valid_share", "randomized_train_share"):
+            if getattr(self._source, name):
+                raise DataError(f"dataset.{name} needs randomized rows; there are none.")
         parts = self._split((VALID, TEST), has_times)
         train_end = self.end_of(parts.periods == TRAIN)
         return train_end, self.observed(parts, VALID), self.observed(parts, TEST)
 
     def randomized(self, shown: Rows, has_times: bool) -> tuple[np.ndarray, Holdout, Holdout]:
-        """The same, testing on the randomized rows and validating on a share of their users."""
+        """The same, testing on randomized rows, of which others may validate and train."""
+        source = self._source
         logged = pd.Index(shown.pair_keys()).isin(self._rows.pair_keys())
-        self._append(shown.take(~logged))
-        if self._source.randomized_protocol == "paper":
-            self._notes.append(
-                Caveat(
-                    f"The paper's protocol leaks: {logged.sum():,} test rows are in the log too."
-                )
-            )
+        if source.randomized_protocol != "shown":
+            whose = "The paper's" if source.randomized_protocol == "paper" else "AutoDebias's"
+            text = f"{whose} protocol leaks: {logged.sum():,} test rows are in the log too."
+            self._notes.append(Caveat(text))
         elif logged.any():
             self._notes.append(f"Dropped {logged.sum():,} randomized rows that are in the log too.")
-            shown = shown.take(~logged)
-        if (validates := self._validating(shown)) is None:
-            parts = self._split((VALID,), has_times)
+            shown, logged = shown.take(~logged), logged[~logged]
+        n_users = self._sizes.n_users
+        periods = randomized_periods(shown, n_users, source, self._data_seed, self._notes)
+        trains = (periods == TRAIN) & ~logged
+        known = np.diff(self.log.offsets) + np.bincount(shown.users[trains], minlength=n_users)
+        parts = None if (periods == VALID).any() else self._split((VALID,), has_times)
+        self._append(shown.take(np.flatnonzero(~logged)[periods[~logged].argsort(stable=True)]))
+        known_end = self.log.offsets[:-1] + known
+        if parts:
             train_end, valid = self.end_of(parts.periods == TRAIN), self.observed(parts, VALID)
-            return train_end, valid, self._randomized(shown, TEST)
-        valid = self._randomized(shown.take(validates), VALID)
-        return valid.history_end, valid, self._randomized(shown.take(~validates), TEST)
+        else:
+            train_end = known_end
+            valid = self._randomized(shown.take(periods == VALID), VALID, known_end)
+        return train_end, valid, self._randomized(shown.take(periods == TEST), TEST, known_end)
 
     def _split(self, held_out: tuple[int, ...], has_times: bool) -> Assignment:
-        assign, names = splitter(self._source.split)
-        request = Request(held_out, has_times, self._data_seed, self._notes)
-        return assign(self._rows, request, **{name: getattr(self._source, name) for name in names})
-
-    def _validating(self, shown: Rows) -> np.ndarray | None:
-        """Which randomized rows validate. Logged ones reward the bias that a framework removes."""
-        stated = self._source.randomized_valid_share
-        share = _RANDOMIZED_VALID_SHARE if stated is None else stated
-        if not share:
-            return None
-        order = numpy_stream(self._data_seed, "valid users").permutation(self._sizes.n_users)
-        validates = (order < share * len(order))[shown.users]
-        if stated is None and len(np.unique(validates[shown.liked])) < 2:
-            self._notes.append(Caveat("Too few users have randomized likes, so the log validates."))
-            return None
-        if self._source.split != Source.split:
-            raise DataError(
-                f"dataset.split={self._source.split} has no effect while randomized rows validate. "
-                "Set dataset.randomized_valid_share=0 to validate on the log."
-            )
-        self._notes.append(f"{share:.0%} of the users validate on their randomized rows.")
-        return validates
+        """Also moves each user's held-out rows behind the others, if they are not there."""
+        rows = self._rows
+        if rows.periods is not None:
+            parts = for_trained_users(rows, rows.periods, self._notes)
+        else:
+            assign, names = splitter(self._source.split)
+            request = Request(held_out, has_times, self._data_seed, self._notes)
+            parts = assign(rows, request, **{name: getattr(self._source, name) for name in names})
+        if not parts.scattered:
+            return parts
+        order = np.lexsort((parts.periods, rows.users))
+        self._rows = rows.take(order)
+        self.log = replace(self.log.take(order, self.log.offsets), places=order)
+        return replace(parts, periods=parts.periods[order], targets=parts.targets[order])
 
     def _append(self, shown: Rows) -> None:
         """Put the randomized rows after each user's observed ones, where no split can see them."""
-        log = self.log
+        log = replace(self.log, randomized=np.zeros(len(self._rows), bool))
         users = np.concatenate([self._rows.users, shown.users])
         order = Ragged.from_pairs(users, np.arange(len(users)), self._sizes.n_users)
         added = {
             "items": shown.items,
             "liked": shown.liked,
-            "propensities": np.full(len(shown), np.nan, np.float32),
+            "propensities": np.bincount(shown.users)[shown.users] / self._sizes.n_items,
             "hides": shown.liked & (self._source.repeats == "first"),
+            "ratings": np.nan if shown.ratings is None else shown.ratings,
+            "times": 0 if log.times is None else log.times.max(),
+            "randomized": True,
+            "places": len(self._rows),
         }
         columns = {
-            name: np.concatenate([own, more])[order.values]
+            name: np.concatenate([own, np.full(len(shown), more, own.dtype)])[order.values]
             for name, more in added.items()
             if (own := getattr(log, name)) is not None
         }
-        self.log = replace(log, offsets=order.offsets, **columns)
+        self.log = Log(order.offsets, **columns)
 
-    def _randomized(self, shown: Rows, period: int) -> Holdout:
+    def _randomized(self, shown: Rows, period: int, known_end: np.ndarray) -> Holdout:
         targets = self._by_user(shown, shown.liked)
         if not len(targets.values):
             raise DataError(f"The randomized {_PERIOD_NAMES[period]} rows hold no usable like.")
         if self._source.randomized_protocol == "paper" or shown.liked.all():
             known = [self._rows.take(self._rows.liked), shown.take(shown.liked)]
-            negatives = self._sampled(targets, known, period)
-        else:
-            negatives = self._by_user(shown, ~shown.liked & (targets.lengths > 0)[shown.users])
-        return Holdout(self.end_of(np.ones(len(self._rows), bool)), targets, negatives)
+            return Holdout(known_end, targets, self._sampled(targets, known, period))
+        return Holdout(known_end, targets, self._by_user(shown, ~shown.liked))
 
     def _sampled(self, targets: Ragged, likes: list[Rows], period: int) -> Ragged:
         liked = PairSet(

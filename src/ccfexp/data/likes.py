@@ -40,7 +40,7 @@ def with_likes(
             "dataset.likes, or set dataset.columns.rating=false."
         )
     # Randomized rows are often a yes or a no beside a log of stars.
-    own_scale = randomized and _is_binary(table["rating"]) and table["rating"].nunique() == 2
+    own_scale = randomized and is_binary(table["rating"]) and table["rating"].nunique() == 2
     threshold = None if own_scale else source.like_threshold
     threshold = _usual_threshold(table) if threshold is None else threshold
     if threshold is None:
@@ -80,13 +80,13 @@ def _also_by_rating(
 
 def _usual_threshold(table: pd.DataFrame) -> float | None:
     ratings = table["rating"].dropna()
-    if _is_binary(ratings):
+    if is_binary(ratings):
         return 1.0
     stars = table.attrs.get("rating_is_stars", True) and ratings.between(0, 5).all()
     return STAR_THRESHOLD if stars else None
 
 
-def _is_binary(ratings: pd.Series) -> bool:
+def is_binary(ratings: pd.Series) -> bool:
     values = set(ratings.unique().tolist())
     return values <= {0, 1} or values <= {-1, 1}
 

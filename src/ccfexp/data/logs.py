@@ -7,7 +7,15 @@ import pandas as pd
 
 from ccfexp.data.groups import Cuts
 from ccfexp.tables.columns import ITEM, TIME, USER, Role, name_key
-from ccfexp.tables.feedback import EVENT, RATING, find_event, find_rating, read_ratings
+from ccfexp.tables.feedback import (
+    EVENT,
+    PROPENSITY,
+    RATING,
+    find_event,
+    find_rating,
+    read_propensities,
+    read_ratings,
+)
 from ccfexp.tables.loading import HeaderUse, TableSource
 from ccfexp.tables.matching import require_matching_ids
 from ccfexp.tables.numbers import refuse
@@ -40,10 +48,10 @@ class LogReader:
         return table, self._ids(table, main)
 
     def interactions(self, source: TableSource, main: pd.DataFrame | None = None) -> pd.DataFrame:
-        """User and item, and perhaps rating, event and time. A second table has no times."""
+        """User, item, and perhaps rating and event; in the main table, time and propensity too."""
         rating, event = self.role(RATING), self.role(EVENT)
         if main is None:
-            roles = [rating, event, self.role(TIME)]
+            roles = [rating, event, self.role(TIME), self.role(PROPENSITY)]
         else:
             roles = [rating, replace(event, required=False).preferring(event.chosen)]
         table = self._open(source, roles, main)
@@ -60,6 +68,8 @@ class LogReader:
             rows["time"] = table.times(table.positions["time"])
         if "event" in table.positions:
             rows["event"] = table.labels(table.positions["event"])
+        if "propensity" in table.positions:
+            rows["propensity"] = read_propensities(table, self.role(PROPENSITY).setting)
         return rows
 
     def users(

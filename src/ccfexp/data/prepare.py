@@ -9,8 +9,9 @@ from ccfexp.data.dataset import Dataset, Rows, Sizes, Truth
 from ccfexp.data.groups import group_users
 from ccfexp.data.holdouts import Holdouts
 from ccfexp.data.ids import ordered_ids
-from ccfexp.data.likes import with_likes
+from ccfexp.data.likes import is_binary, with_likes
 from ccfexp.data.source import Source, Tables
+from ccfexp.data.splits import TEST, TRAIN, VALID
 from ccfexp.errors import DataError
 
 
@@ -18,6 +19,8 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
     notes, shown = list(tables.notes), tables.randomized
     _refuse_idle_settings(tables, source)
     table, rule = with_likes(tables.interactions, source)
+    if tables.given:
+        table = _with_given(table, tables.given, source)
     table = drop_rare(drop_repeats(table, source.repeats == "keep", "rows", notes), source, notes)
     user_ids = ordered_ids(table["user"])
     item_ids = ordered_ids(table["item"], *([] if shown is None else [shown["item"]]))
@@ -33,7 +36,7 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
     if shown is None:
         train_end, valid, test = holdouts.logged("time" in table)
     else:
-        shown, _ = with_likes(shown, source, randomized=True)
+        shown = _second_table(shown, table, source)
         shown = drop_repeats(shown, False, "randomized rows", notes)
         random_rows = ordered_rows(shown, user_ids, item_ids, data_seed)
         if unknown := len(shown) - len(random_rows):
@@ -58,7 +61,29 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
             tables.truth.item_vectors[item_ids.astype(int)],
         ),
         notes=notes,
+        group_labels={name: list(map(str, labels.categories)) for name, labels in groups.items()},
     )
+
+
+def _second_table(rows: pd.DataFrame, main: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """With its likes. A yes or a no beside a log of stars is no rating on the log's scale."""
+    rows, _ = with_likes(rows, source, randomized=True)
+    if "rating" in rows and not (
+        "rating" in main and is_binary(main["rating"]) == is_binary(rows["rating"])
+    ):
+        return rows.drop(columns="rating")
+    return rows
+
+
+def _with_given(
+    table: pd.DataFrame, given: tuple[pd.DataFrame, pd.DataFrame], source: Source
+) -> pd.DataFrame:
+    """One table, in which a user's validation rows follow the log, and the test rows those."""
+    parts = [table.assign(period=TRAIN)]
+    for period, rows in zip((VALID, TEST), given, strict=True):
+        last = {"time": table["time"].max()} if "time" in table else {}
+        parts.append(_second_table(rows, table, source).assign(period=period, **last))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _refuse_idle_settings(tables: Tables, source: Source) -> None:

@@ -29,6 +29,7 @@ class Tables:
     truth: "Truth | None" = None  # its rows follow the integer ids
     cuts: "Cuts | None" = None  # replaces the setting, once matched to the users' columns
     notes: list[str] = field(default_factory=list)
+    given: "tuple[pd.DataFrame, pd.DataFrame] | None" = None  # one's own validation and test rows
 
 
 def numbered_rows(users: np.ndarray, items: np.ndarray, ratings: np.ndarray) -> "pd.DataFrame":
@@ -59,7 +60,8 @@ class Source(ABC):
     valid_share: OpenShare = 0.1
     test_share: OpenShare = 0.1
     randomized_valid_share: Share | None = None  # None is 0.3 where there are such rows
-    randomized_protocol: Literal["shown", "paper"] = "shown"
+    randomized_train_share: Share = 0.0
+    randomized_protocol: Literal["shown", "paper", "autodebias"] = "shown"
     candidates: Annotated[int, Field(ge=1, le=1000)] = 100
     attributes: list[str] | None = None
     cuts: dict[str, Annotated[list[float], Field(min_length=1)] | float] = field(
@@ -77,6 +79,18 @@ class Source(ABC):
                 raise SettingError(f"dataset.{name} has no effect with dataset.split={self.split}.")
         if self.valid_share + self.test_share >= 1:
             raise SettingError("dataset.valid_share and dataset.test_share leave no training rows.")
+        shares = (self.randomized_valid_share, self.randomized_train_share)
+        if self.randomized_protocol == "autodebias" and any(shares):
+            raise SettingError("dataset.randomized_protocol=autodebias has shares of its own.")
+        if self.randomized_train_share and self.randomized_valid_share == 0:
+            raise SettingError(
+                "dataset.randomized_train_share needs a dataset.randomized_valid_share above 0."
+            )
+
+    @classmethod
+    def usual_monitor(cls, split: object) -> str:
+        """Sampled negatives are mostly rare items, which a balanced test must not reward."""
+        return Source.monitor if split == "intervened" else cls.monitor
 
     def files(self, data_dir: Path) -> dict[str, Path]:
         """The files that `read` needs, fetched if need be. Their bytes identify the data."""

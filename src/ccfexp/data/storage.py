@@ -30,6 +30,7 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
         "user_ids": dataset.user_ids.tolist(),
         "item_ids": dataset.item_ids.tolist(),
         "attributes": list(dataset.groups),
+        "group_labels": dataset.group_labels,
         "notes": dataset.notes,
         "caveats": caveats_among(dataset.notes),
     }
@@ -74,6 +75,7 @@ def load_dataset(path: Path) -> Dataset:
             groups=dict(zip(text["attributes"], stored["groups"], strict=True)),
             truth=Truth(**truth) if truth else None,
             notes=[Caveat(n) if n in text.get("caveats", ()) else n for n in text["notes"]],
+            group_labels=text.get("group_labels", {}),
         )
 
 

@@ -8,19 +8,22 @@ from torch import Tensor
 
 from ccfexp.data.dataset import Holdout, Log
 from ccfexp.data.history import History, Timeline
-from ccfexp.data.ragged import spans
+from ccfexp.data.ragged import Ragged, spans
 from ccfexp.errors import RunError
 from ccfexp.evaluation.ranking import Rankings, Standing
 
 # (users [rows], their histories, items [rows, n] or [1, n]) -> scores [rows, n]
 Scorer = Callable[[Tensor, History, Tensor], Tensor]
-_SCORES_AT_ONCE = 4_000_000
+_SCORES_AT_ONCE = 8_000_000  # enough users for an efficient product, in memory that gets reused
 _MOST_USERS_AT_ONCE = 2048
 _GROUP, _WORTH_GROUPING = 16, 8
 
 
 class Evaluator:
-    """Scores users from their histories up to `ends`, the log row at which each one stops."""
+    """Scores users from their histories up to `ends`, the log row at which each one stops.
+
+    With `reads`, the scorer gets the whole of that log instead, and the real one only hides items.
+    """
 
     def __init__(
         self,
@@ -30,34 +33,55 @@ class Evaluator:
         history_length: int,
         batch_size: int | None = None,
         device: torch.device | None = None,
+        reads: Log | None = None,
     ) -> None:
         self._log = log
         self._ends = ends
         self._device = device
-        self._timeline = Timeline(log, history_length, device)
+        self._timeline = Timeline(reads or log, history_length, device)
+        self._read_ends = reads.offsets[1:] if reads else ends
         self._catalogue = torch.arange(n_items, device=device)[None]
         fitting = min(_MOST_USERS_AT_ONCE, max(16, _SCORES_AT_ONCE // n_items))
         self._batch_size = batch_size or fitting
 
     def rank(
-        self, scorer: Scorer, holdout: Holdout, listed: np.ndarray, depth: int, open_depth: int
+        self,
+        scorer: Scorer,
+        holdout: Holdout,
+        listed: np.ndarray,
+        depth: int,
+        open_depth: int = 0,
+        keep_scores: bool = False,
     ) -> Rankings:
         """One pass over the catalogue gives everything that the metrics need of `listed` users."""
         unseen_lists = np.full((len(self._ends), depth), -1, np.int32)
         open_lists = np.full((len(self._ends), open_depth), -1, np.int32)
-        sampled, full = [], []
+        sampled, full, kept = [], [], []
         for users in self._chunks(listed):
             scores = self._score(scorer, users, self._catalogue)
             if open_depth:
                 open_lists[users] = _top(scores, open_depth)[1].cpu().numpy()
             candidates = _Candidates(holdout, users, self._device)
-            sampled.append(candidates.standing(scores.gather(1, candidates.items), depth))
+            sampled.append(candidates.standing(own := scores.gather(1, candidates.items), depth))
+            if keep_scores:
+                kept.append(candidates.unpadded(own))
             self._hide_seen(scores, users)
             values, items = _top(scores, depth)
             unseen_lists[users, : items.shape[1]] = items.cpu().numpy()
             full.append(candidates.full_standing(scores, values))
+        sides = None
+        if keep_scores:
+            targets, negatives = map(np.concatenate, zip(*kept, strict=True))
+            sides = (
+                Ragged(holdout.targets.take(listed).offsets, targets),
+                Ragged(holdout.negatives.take(listed).offsets, negatives),
+            )
         return Rankings(
-            Standing.concatenate(sampled), Standing.concatenate(full), unseen_lists, open_lists
+            Standing.concatenate(sampled),
+            Standing.concatenate(full),
+            unseen_lists,
+            open_lists,
+            sides,
         )
 
     def rank_options(
@@ -93,7 +117,7 @@ class Evaluator:
     @torch.no_grad()
     def _score(self, scorer: Scorer, users: np.ndarray, items: Tensor) -> Tensor:
         rows = torch.as_tensor(users, device=self._device)
-        ends = torch.as_tensor(self._ends[users], device=self._device)
+        ends = torch.as_tensor(self._read_ends[users], device=self._device)
         scores = scorer(rows, self._timeline.before(rows, ends), items)
         if scores.shape[-2:] != (expected := (len(users), items.shape[1])):
             raise RunError(f"The model gave scores of shape {tuple(scores.shape)}, not {expected}.")
@@ -153,11 +177,16 @@ class _Candidates:
         targets = torch.as_tensor(holdout.targets.take(users).padded(), device=device)
         negatives = torch.as_tensor(holdout.negatives.take(users).padded(), device=device)
         table = torch.cat([targets, negatives, targets.new_full((len(users), 1), -1)], 1)
-        self._users = users
+        self._users, self._first_negative = users, targets.shape[1]
         self._padding = table < 0
         self.items = table.clamp(min=0)
         self.target_rows, self._target_columns = (targets >= 0).nonzero(as_tuple=True)
         self.targets = targets[self.target_rows, self._target_columns]
+
+    def unpadded(self, scores: Tensor) -> list[np.ndarray]:
+        """The targets' scores and the negatives', user after user."""
+        sides = (slice(self._first_negative), slice(self._first_negative, None))
+        return [scores[:, side][~self._padding[:, side]].cpu().numpy() for side in sides]
 
     def standing(self, scores: Tensor, depth: int) -> Standing:
         scores = scores.masked_fill(self._padding, -torch.inf)

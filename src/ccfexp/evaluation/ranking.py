@@ -1,9 +1,11 @@
 """nDCG, Hit, Recall and MRR, with tied scores at their expected value over all orders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from ccfexp.data.ragged import Ragged
 
 RANKING_METRICS = ("ndcg", "hit", "recall", "mrr")
 
@@ -21,6 +23,9 @@ class Standing:
         columns = zip(*((part.users, part.above, part.tied) for part in parts), strict=True)
         return Standing(*(np.concatenate(column) for column in columns))
 
+    def take(self, targets: np.ndarray) -> "Standing":
+        return Standing(self.users[targets], self.above[targets], self.tied[targets])
+
 
 @dataclass(frozen=True)
 class Rankings:
@@ -28,6 +33,12 @@ class Rankings:
     full: Standing
     unseen_lists: np.ndarray  # [users, k], the best items not yet interacted with; -1 pads
     open_lists: np.ndarray  # [users, K] with nothing hidden, for the paradox metrics
+    # The rest is there only if the split is measured thoroughly.
+    candidates: tuple[Ragged, Ragged] | None = (
+        None  # each listed user's targets' and negatives' scores
+    )
+    offsets: np.ndarray | None = None  # [listed users], if they make scores comparable across users
+    noisy: dict[str, "Rankings"] = field(default_factory=dict)  # by kind of corrupted history
 
 
 def ranking_metrics(standing: Standing, cutoffs: Sequence[int]) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ccfexp.constraints import PositiveInt
+from ccfexp.constraints import OpenShare, PositiveInt
 from ccfexp.evaluation.ranking import RANKING_METRICS
 
 ListLength = Annotated[int, Field(ge=1, le=1000)]
@@ -25,6 +25,10 @@ class EvaluationSettings:
     list_length: ListLength = 10  # for coverage, Gini, popularity and the simulator's truth
     batch_size: PositiveInt | None = None  # users scored at once; None fits them to the catalogue
     valid_users: PositiveInt | None = None  # the most that validate; None fits them to the data
+    noise: OpenShare = 0.3  # the share of a history that the noisy metrics corrupt
+    thorough_validation: bool = (
+        False  # whether it measures AUC, subsets and noise, as the test does
+    )
     paradox: ParadoxSettings = field(default_factory=ParadoxSettings)
 
     def ranking_keys(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The Original framework, which every other one extends."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -47,6 +47,13 @@ class Framework(LightningModule):
         self.loss = Loss()  # the runner puts in the run's
         self._tracked: dict[str, list[Tensor]] = defaultdict(list)
 
+    @classmethod
+    def refusal(cls, model: type[Recommender], loss: Any) -> str | None:
+        """Why this framework makes no sense with these classes, if it does not."""
+        if cls is Framework or model.learns:
+            return None
+        return "the model has nothing to train. Use framework=original"
+
     def prepare(self, data: TrainingData) -> None:
         """Compute statistics of the training rows, once, before training."""
 
@@ -75,6 +82,25 @@ class Framework(LightningModule):
         """
         return {}
 
+    def choose(
+        self,
+        name: str,
+        options: Sequence[float],
+        scorer: Callable[..., Tensor],
+        compare: Callable[[Scorer], list[float]],
+    ) -> dict[str, float]:
+        """For `calibrate`: set the buffer `name` to the best option, the first among equals.
+
+        `scorer` takes the options as [options, 1, 1], under that name.
+        """
+        best = 0
+        if len(options) > 1:
+            values = torch.tensor(options, device=self.device).float()[:, None, None]
+            qualities = compare(partial(scorer, **{name: values}))
+            best = qualities.index(max(qualities))
+        self.get_buffer(name).fill_(options[best])
+        return {name: float(options[best])}
+
     @property
     def warmup_epochs(self) -> int:
         """Epochs before the method takes effect. None of them can be the best one."""
@@ -92,12 +118,7 @@ class Framework(LightningModule):
         self, score: Callable[[Any, Tensor], Tensor], state: Any, batch: Batch
     ) -> Tensor:
         """[rows] values of the run's configured loss."""
-        targets = batch.targets[:, None]
-        exclusions = batch.for_all_rows(batch.offsets)
-        if len(batch.negatives) == len(targets):
-            scores = score(state, torch.cat([targets, batch.negatives], 1))
-            return self.loss(scores[:, 0], scores[:, 1:], exclusions)
-        return self.loss(score(state, targets)[:, 0], score(state, batch.negatives), exclusions)
+        return self.loss.of_batch(partial(score, state), batch)
 
     def row_losses(self, state: Any, batch: Batch) -> Tensor:
         """`ranking_loss` of `self.score`, for a state that comes straight from `self.encode`.
@@ -146,13 +167,14 @@ class Framework(LightningModule):
         # A user's own scores may depend on a row in any way.
         hooks = (type(self).encode, type(self).score, type(self).ranking_loss)
         built_in = all(hook.__module__.startswith("ccfexp.") for hook in hooks)
-        self._pools = built_in and self.model.shares == "user"
+        self._pools = built_in and self.model.shares == "user" and not self.loss.pointwise
         if training.init_std is None:
             self.model.initialise(data)
         else:
             _redraw(self, training.init_std, seed)
         self.generator = torch_stream(seed, "prepare", device=self.device)
         self.model.prepare(data)
+        self.loss.prepare(data)
         if original is not None:
             self.use_original(original)
         self.prepare(data)
@@ -182,7 +204,9 @@ class Framework(LightningModule):
         return self.test_step(split, batch_idx) | {"metrics": chosen}
 
     def test_step(self, split: SplitEvaluation, batch_idx: int) -> dict[str, Any]:
-        return {"rankings": split.rank(self.rank_scores), "metrics": {}}
+        offsets = self.loss.user_offsets()
+        rankings = split.rank(self.rank_scores, None if offsets is None else offsets.cpu().numpy())
+        return {"rankings": rankings, "metrics": {}}
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
@@ -216,7 +240,7 @@ def _batching(module: Framework, training: TrainingSettings, data: TrainingData)
     usual = longest if cuts else min(longest, 1 if data.is_tiny else _USUAL_STRETCH)
     return Batching(
         size,
-        training.negatives,
+        1 if data.has_dislikes else training.negatives,  # a model's regulariser may want one
         training.shared_negatives,
         training.stretch or usual,
         cuts,

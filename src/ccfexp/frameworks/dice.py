@@ -1,5 +1,6 @@
 """DICE (Zheng et al. 2021): separate embeddings for interest and for conformity."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple
 
 import torch
@@ -8,14 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from ccfexp.constraints import UnitInterval, Weight
-from ccfexp.data.batches import Batch, TrainingData
+from ccfexp.data.batches import EXCLUDED, Batch, TrainingData
 from ccfexp.data.history import History
+from ccfexp.evaluation.evaluator import Scorer
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.margin_sampler import MarginSampler
 from ccfexp.frameworks.views import View
 from ccfexp.models.base import Recommender
 from ccfexp.models.layers import ItemTable, UserTable
 
+CONFORM_OPTIONS = (1.0, 0.75, 0.5, 0.25, 0.0)
 _DISCREPANCY_SAMPLE = 128  # distance correlation is quadratic in the number of vectors
 _EPSILON = 1e-8
 
@@ -26,7 +29,12 @@ class _State(NamedTuple):
 
 
 class DICE(Framework):
-    """score = sI + sC. The model's own tables hold interest, and their twins conformity."""
+    """score = sI + sC. The model's own tables hold interest, and their twins conformity.
+
+    Ranking gives sC the weight `conform`.
+    """
+
+    conform: Tensor
 
     def __init__(
         self,
@@ -38,6 +46,8 @@ class DICE(Framework):
         decay: UnitInterval = 0.9,
         negatives: Annotated[int, Field(ge=1, le=40)] = 4,
         discrepancy: Literal["dcor", "l1", "l2"] = "dcor",
+        clicks_against: Literal["margin", "run"] = "margin",
+        conform: Weight | None = None,
     ) -> None:
         super().__init__(model)
         self.alpha = alpha
@@ -47,6 +57,11 @@ class DICE(Framework):
         self.negatives = negatives
         self._discrepancy = DISCREPANCIES[discrepancy]
         self.conformity = View(model, (ItemTable, UserTable))
+        self._own_negatives = clicks_against == "margin"
+        self._options = CONFORM_OPTIONS if conform is None else (conform,)
+        self.register_buffer(
+            "conform", torch.tensor(float(self._options[0])), persistent=conform is None
+        )
 
     def prepare(self, data: TrainingData) -> None:
         if bias := self.model.item_bias:  # a model that starts from popularity hands it over
@@ -69,20 +84,35 @@ class DICE(Framework):
     def score(self, state: _State, items: Tensor) -> Tensor:
         return torch.add(*self.parts(state, items))
 
+    def rank_scores(self, users: Tensor, history: History, items: Tensor) -> Tensor:
+        return self._weighted(users, history, items, self.conform)
+
+    def calibrate(self, compare: Callable[[Scorer], list[float]]) -> dict[str, float]:
+        return self.choose("conform", self._options, self._weighted, compare)
+
+    def _weighted(self, users: Tensor, history: History, items: Tensor, conform: Tensor) -> Tensor:
+        interest, conformity = self.parts(self.encode(users, history), items)
+        return interest + conform * conformity
+
     def regulariser(self, state: _State, batch: Batch) -> Tensor | float:
         own = super().regulariser
         return (own(state.interest, batch) + self.conformity(own, state.conformity, batch)) / 2
 
     def objective(self, batch: Batch) -> Tensor:
         state = self.encode(batch.users, batch.history)
-        click = self.row_losses(state, batch).mean() + self.regulariser(state, batch)
-
         margin, alpha = self.margin * self._curriculum, self.alpha * self._curriculum
         negatives, more_popular, exists = self._sampler.draw(
             batch.users, batch.targets, margin, self.negatives, self.generator
         )
         items = torch.cat([batch.targets[:, None], negatives], 1)
-        gaps = (scores[:, :1] - scores[:, 1:] for scores in self.parts(state, items))
+        parts, exists = self.parts(state, items), exists & batch.liked[:, None]
+        if self._own_negatives and not self.loss.pointwise:
+            total = torch.add(*parts)
+            clicks = self.loss(total[:, 0], total[:, 1:], ~exists * EXCLUDED)
+        else:
+            clicks = self.row_losses(state, batch)
+        click = clicks.mean() + self.regulariser(state, batch)
+        gaps = (scores[:, :1] - scores[:, 1:] for scores in parts)
         interest, conformity = (
             (terms * exists).sum() / exists.sum().clamp(min=1)
             for terms in causal_terms(*gaps, more_popular=more_popular)

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ccfexp.constraints import UnitInterval, Weight
 from ccfexp.data.batches import Batch, TrainingData
-from ccfexp.errors import SettingError
 from ccfexp.frameworks.base import Framework
+from ccfexp.frameworks.propensities import propensities
 from ccfexp.models.base import Recommender
 
 
@@ -21,28 +21,25 @@ class IPS(Framework):
         *,
         eta: Weight = 0.5,
         floor: UnitInterval = 0.1,
-        propensity: Literal["counts", "supplied"] = "counts",
+        propensity: Literal["counts", "logistic", "supplied"] = "counts",
+        normalise: bool = False,
     ) -> None:
         super().__init__(model)
         self.eta = eta
         self.floor = floor
-        self._supplied = propensity == "supplied"
+        self.normalise = normalise
+        self._propensity = propensity
 
     def prepare(self, data: TrainingData) -> None:
-        if not self._supplied:
-            exposure = data.like_counts[data.targets]
-        elif data.log.propensities is None:
-            raise SettingError(
-                "framework.propensity=supplied needs a data set that has them (Coat)."
-            )
-        else:
-            exposure = torch.as_tensor(data.log.propensities[data.log.liked], device=self.device)
+        exposure = propensities(data, self._propensity)
         self.row_weights = inverse_propensities(exposure, self.eta, self.floor)
+        weighted = torch.bincount(data.targets, self.row_weights, data.sizes.n_items)
+        self.model.shift_start(weighted.log1p() - data.row_counts.log1p())
 
     def objective(self, batch: Batch) -> Tensor:
-        state = self.encode(batch.users, batch.history)
-        losses = self.row_losses(state, batch) * self.row_weights[batch.rows]
-        return losses.mean() + self.regulariser(state, batch)
+        state, weights = self.encode(batch.users, batch.history), self.row_weights[batch.rows]
+        loss = (self.row_losses(state, batch) * weights).mean()
+        return (loss / weights.mean() if self.normalise else loss) + self.regulariser(state, batch)
 
 
 def inverse_propensities(exposure: Tensor, eta: float, floor: float) -> Tensor:

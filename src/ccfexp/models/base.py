@@ -21,6 +21,7 @@ class Recommender(nn.Module):
     """
 
     learns: ClassVar[bool] = True  # false for a model that `prepare` fits completely
+    gives: ClassVar[Literal["logits", "affinities", "popularity"]] = "logits"  # what a score is
     # What one pass can serve in training: a "row", a "stretch" of a user's consecutive rows, or
     # all rows of a "user", for a model that ignores the history. See `History.stretches`.
     shares: ClassVar[Literal["row", "stretch", "user"]] = "row"
@@ -86,9 +87,15 @@ class Recommender(nn.Module):
     def start_items(self, vectors: Tensor, data: TrainingData) -> None:
         """For `initialise`: add these to the item table, and start the biases at log popularity."""
         self.item_table.weight.add_(vectors.to(self.item_table.weight))
-        if self.item_bias is not None:
+        if self.item_bias is not None and not data.has_dislikes:
             popularity = data.like_counts.log1p()
             self.item_bias.weight[:, 0] = popularity - popularity.mean()
+
+    @torch.no_grad()
+    def shift_start(self, shifts: Tensor) -> None:
+        """Move biases that start at log popularity, for a framework that wants them elsewhere."""
+        if self.item_bias is not None and self.item_bias.weight.any():
+            self.item_bias.weight[:, 0] += shifts - shifts.mean()
 
     def embed(self, history: History) -> Tensor:
         """[rows, length, width] event vectors, with dropout and any noise; zero at padding."""

@@ -28,7 +28,7 @@ class MF(Recommender):
 
     @torch.no_grad()
     def initialise(self, data: TrainingData) -> None:
-        if data.is_tiny:
+        if data.is_tiny or data.has_dislikes:
             return
         pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
         users, items = spectral_vectors(*pairs, astuple(self.sizes), self.width)

@@ -15,6 +15,7 @@ class Popularity(Recommender):
     """Every user gets the items with the most training likes."""
 
     learns: ClassVar[bool] = False
+    gives = "popularity"
     like_counts: Tensor
 
     def __init__(self, sizes: Sizes) -> None:

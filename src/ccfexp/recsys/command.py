@@ -4,7 +4,7 @@ from typing import Any
 
 from ccfexp.cli.command import Command
 from ccfexp.console import PARADOX_HEADER, paradox_rows, print_table
-from ccfexp.evaluation.metrics import accuracy
+from ccfexp.evaluation.metrics import accuracy, robustness, subsets
 from ccfexp.recsys.planning import FRAMEWORK, Settings, plan
 from ccfexp.store.job import Job
 from ccfexp.store.running import Workspace
@@ -17,8 +17,9 @@ def _work(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
 
 
 def other_keys(result: dict[str, Any]) -> list[str]:
-    """The test metrics besides those of ranking and of the paradox."""
-    known = (*accuracy.DIRECTIONS, "paradox", "reversal", "simpson", "left_out")
+    """The test metrics besides those of ranking, noise, user groups and the paradox."""
+    known = (*accuracy.DIRECTIONS, *robustness.DIRECTIONS, subsets.GROUP)
+    known += ("paradox", "reversal", "simpson", "left_out")
     return [key for key in result["test"] if not key.startswith(known)]
 
 
@@ -29,7 +30,8 @@ def _print_summary(label: str, result: dict[str, Any]) -> None:
     keys = [f"ndcg@{k}", f"hit@{cutoffs[0]}", f"recall@{k}", f"mrr@{k}", f"full/ndcg@{k}"]
     if result["monitor"].startswith("full/"):
         keys = [*(f"full/{key}" for key in keys[:-1]), keys[0]]
-    keys = list(dict.fromkeys([result["monitor"], *keys, *other_keys(result)]))
+    noise = [key for key in test if key.startswith(("noisy/", "stability@"))]
+    keys = list(dict.fromkeys([result["monitor"], *keys, *other_keys(result), *noise]))
     print_table(
         f"{label}: best epoch {result['best_epoch']} of {result['epochs']}",
         ["metric", "validation", "test"],

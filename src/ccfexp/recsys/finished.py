@@ -91,6 +91,7 @@ class Run:
 
         ends = data.test.history_end if as_of == "test" else data.log.offsets[1:]
         log = replace(data.log, hides=None) if hide_seen else data.log
+        log = log if as_of == "test" else log.in_time_order()
         evaluator = Evaluator(log, ends, data.sizes.n_items, self.module.model.history_length)
         for chunk, items, scores in evaluator.top_items(
             self.module.rank_scores, rows, k, hide_seen is not False

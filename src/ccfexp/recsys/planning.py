@@ -35,7 +35,7 @@ class Settings(RunSettings):
 
 def plan(config: dict[str, Any]) -> Job[Settings]:
     if isinstance(training := config["training"], dict) and training.get("monitor") is None:
-        usual = find(config["dataset"], DATASET).cls.monitor
+        usual = find(config["dataset"], DATASET).cls.usual_monitor(config["dataset"].get("split"))
         config = config | {"training": training | {"monitor": usual}}
     settings = check_fields(Settings, config)
     if (monitor := settings.training.monitor) not in (keys := settings.evaluation.ranking_keys()):
@@ -47,14 +47,13 @@ def plan(config: dict[str, Any]) -> Job[Settings]:
     core = ("ccfexp.recsys.experiment", f"ccfexp.data.splits.{data.source.split}", *metrics.MODULES)
     job = Job(KIND, settings, data, components, core, monitor)
     if not (job.folder / RESULT).exists():
-        _refuse_senseless(components["model"], components["framework"])
+        _refuse_senseless(**components)
     return job
 
 
-def _refuse_senseless(model: Component, framework: Component) -> None:
-    learns, is_original = model.cls.learns, framework.cls is ORIGINAL.cls
-    if not (learns or is_original):
+def _refuse_senseless(model: Component, framework: Component, loss: Component) -> None:
+    if reason := framework.cls.refusal(model.cls, loss.cls):
         raise SettingError(
-            f"model={model.name} has nothing to train, so framework={framework.name} cannot act "
-            "on it. Use framework=original."
+            f"framework={framework.name} does not go with model={model.name} and "
+            f"loss={loss.name}: {reason}."
         )

@@ -48,7 +48,9 @@ class Recipe:
 
     def attach(self, module: Framework, original: RunFolder | None) -> None:
         length, dataset = module.model.history_length, self.dataset
-        data = TrainingData(dataset.training_log(), dataset.sizes, length, module.device)
+        data = TrainingData(
+            dataset.training_log(), dataset.sizes, length, module.device, module.loss.pointwise
+        )
         training = check_fields(TrainingSettings, self.config["training"])
         plain = replace(self, components={**self.components, "framework": ORIGINAL})
         theirs = plain.load(original).model if original else None

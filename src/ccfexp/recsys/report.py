@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pyarrow import parquet
 
-from ccfexp.evaluation.metrics import families
+from ccfexp.evaluation.metrics import families, robustness, subsets
 from ccfexp.recsys import figures
 from ccfexp.recsys.command import other_keys
 from ccfexp.recsys.planning import KIND, PARADOX_CURVE
@@ -29,12 +29,17 @@ def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
     wider += other_keys(block.example)
     context = [*excess, "paradox_coverage"] if attributes else []
     results = accuracy + sampled + paradox
-    comparison = compare(block, list(dict.fromkeys(results + context + wider)))
+    noise = [key for key in test if key.startswith(tuple(robustness.DIRECTIONS))]
+    groups = [key for key in test if key.startswith(subsets.GROUP)]
+    groups = [key for key in groups if ("/full/" in key) == block.monitor.startswith("full/")]
+    comparison = compare(block, list(dict.fromkeys(results + context + wider + noise + groups)))
 
     for suffix, title, metrics in (
         ("results", "results", results),
         ("null", "paradox beyond its null, and the coverage of its lists", context),
         ("catalogue", "over the whole catalogue", wider),
+        ("noise", "with corrupted histories", noise),
+        ("groups", "for each group of users", groups),
     ):
         if metrics:
             yield tables.comparison_table(
@@ -74,7 +79,8 @@ REPORTER = Reporter(
     | {"paradox_excess/": -1},
     baseline_title="Original",
     order=(
-        *("pop", "mf", "gru4rec", "ncr", "sasrec", "cause", "ips", "dcf", "dice", "macr"),
+        *("pop", "ease", "mf", "lightgcn", "gru4rec", "ncr", "sasrec"),
+        *("discount", "cause", "ips", "dr", "dcf", "dice", "macr", "pda"),
         *("ccf_k1", "ccf_d1", "ccf_r1r", "ccf_r1n", "ccf_c"),
     ),
 )

@@ -19,6 +19,11 @@ _FORMAT_1_FILES = (
     *("features.json", "decisions.csv", "cost_curve.csv"),
 )
 
+_FORMAT_1_FRAMEWORKS: dict[str, dict[str, Any]] = {
+    "cause": {"mix": 0.0},
+    "dice": {"clicks_against": "run", "conform": 1.0},
+}
+
 
 class NewerFormatError(RunError):
     """Unlike a damaged run, such a one must never be replaced."""
@@ -41,6 +46,8 @@ def upgraded(result: dict[str, Any], folder: Path) -> dict[str, Any]:
         }
         if (model := result["config"]["model"])["name"] == "sasrec":
             model["positions"] = "vectors"
+        if framework := result["config"].get("framework"):
+            framework |= _FORMAT_1_FRAMEWORKS.get(framework["name"], {})
     require(result, _ANY_RUN | (_FINISHED if finished else {"error": str}))
     if finished and not all(isinstance(value, int | float) for value in result["test"].values()):
         raise ValueError("a test metric is no number")

@@ -1,4 +1,4 @@
-"""Finding and reading the columns that say what a row means: its rating and its event."""
+"""Finding and reading the columns that say what a row means: its rating, event and propensity."""
 
 import re
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 from ccfexp.errors import DataError
 from ccfexp.tables.columns import ITEM_NOUNS, USER_NOUNS, Role, name_key, name_words
+from ccfexp.tables.numbers import refuse
 from ccfexp.tables.table import NO, NO_NUMBER, YES, InputTable
 
 _WHOSE = "|".join((*USER_NOUNS, *ITEM_NOUNS, "my|your|review|reviewer|star|overall|given|explicit"))
@@ -42,6 +43,7 @@ RATING = Role("rating", (_STARS, _LIKE), required=False)
 EVENT = Role(
     "event", ("(user)?(event|action|behaviou?r|interaction|activity)(type|name)?",), required=False
 )
+PROPENSITY = Role("propensity", ("propensity(score)?", "pscore"), required=False)
 
 
 def find_rating(table: InputTable, setting: str) -> None:
@@ -86,6 +88,17 @@ def read_ratings(table: InputTable, missing_ok: bool, setting: str) -> tuple[pd.
             f"{error} If this is not the rating, set {setting}=NAME or false."
         ) from None
     return ratings, _has_word(name, "stars?") or not (amount or _has_word(name, _AMOUNT_WORD))
+
+
+def read_propensities(table: InputTable, setting: str) -> pd.Series:
+    position = table.positions["propensity"]
+    try:
+        chances = table.numbers(position)
+        with table.blaming(position):
+            refuse(chances, (chances <= 0) | (chances > 1), "is no chance above 0 and at most 1.")
+    except DataError as error:
+        raise DataError(f"{error} To do without this column, set {setting}=false.") from None
+    return chances
 
 
 def _has_word(name: str, pattern: str) -> bool:

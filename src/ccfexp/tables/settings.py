@@ -26,6 +26,7 @@ class Columns:
     rating: ColumnName = None
     time: ColumnName = None
     event: ColumnName = None
+    propensity: ColumnName = None
 
 
 def existing_file(name: str | Path) -> Path:

@@ -8,8 +8,15 @@ import inspect
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from ccfexp.caveats import Caveat
+from ccfexp.seeds import numpy_stream
+
+if TYPE_CHECKING:
+    from ccfexp.data.dataset import Rows
 
 TRAIN, VALID, TEST = 0, 1, 2
 SPLITS = [module.name for module in pkgutil.iter_modules(__path__)]
@@ -25,11 +32,38 @@ class Request:
 
 @dataclass(frozen=True)
 class Assignment:
-    """Per row: its period, which never falls within a user, and whether it is a target there."""
+    """Per row: its period, and whether it is a target there."""
 
     periods: np.ndarray
     targets: np.ndarray
     why_empty: str  # what to say if a period has no target
+    scattered: bool = False  # held-out rows lie among the others, and must leave the histories
+
+
+def for_trained_users(
+    rows: "Rows", periods: np.ndarray, notes: list[str], scattered: bool = False
+) -> Assignment:
+    """Every held-out like is a target, unless its user has no training like."""
+    trained = (np.bincount(rows.users, weights=rows.liked & (periods == TRAIN)) > 0)[rows.users]
+    targets = rows.liked & (periods != TRAIN)
+    if cold := int((targets & ~trained).sum()):
+        text = f"{cold:,} held-out likes are not targets: their users have no training like."
+        notes.append(Caveat(text))
+    cause = "its period holds no like by a user with a training like"
+    return Assignment(periods, targets & trained, cause, scattered)
+
+
+def drawn(
+    rows: "Rows", request: Request, chances: np.ndarray | float, shares: list[float]
+) -> Assignment:
+    """Hold out each like with its chance, and deal those to the periods by their `shares`."""
+    rng = numpy_stream(request.data_seed, "split")
+    held_out = rows.liked & (rng.random(len(rows)) < chances)
+    periods = np.full(len(rows), TRAIN, np.int8)
+    periods[held_out] = rng.choice(
+        request.held_out, held_out.sum(), p=np.divide(shares, sum(shares))
+    )
+    return for_trained_users(rows, periods, request.notes, scattered=True)
 
 
 def splitter(name: str) -> tuple[Callable[..., Assignment], list[str]]:

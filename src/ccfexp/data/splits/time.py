@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ccfexp.caveats import Caveat
 from ccfexp.data.dataset import Rows
-from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, Request
+from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, Request, for_trained_users
 from ccfexp.errors import DataError
 
 
@@ -17,10 +16,4 @@ def assign(rows: Rows, request: Request, *, valid_share: float, test_share: floa
     for period in request.held_out:
         periods[rows.times > np.quantile(rows.times, 1 - remaining, method="lower")] = period
         remaining -= shares[period]
-    trained = (np.bincount(rows.users, weights=rows.liked & (periods == TRAIN)) > 0)[rows.users]
-    targets = rows.liked & (periods != TRAIN)
-    if cold := int((targets & ~trained).sum()):
-        text = f"{cold:,} held-out likes are not targets: their users have no training like."
-        request.notes.append(Caveat(text))
-    cause = "its period holds no like by a user with a training like"
-    return Assignment(periods, targets & trained, cause)
+    return for_trained_users(rows, periods, request.notes)

@@ -1,0 +1,3 @@
+name: kuairand
+_target_: ccfexp.data.sources.kuairand.KuaiRand
+attributes: [user_active_degree, register_days_range]

@@ -1,0 +1,2 @@
+name: yahoo
+_target_: ccfexp.data.sources.yahoo.YahooR3

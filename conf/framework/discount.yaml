@@ -1,0 +1,3 @@
+name: discount
+_target_: ccfexp.frameworks.discount.Discount
+gamma: null # chosen on validation
