@@ -14,7 +14,7 @@ from ccfexp.evaluation.ranking import Rankings, Standing
 
 # (users [rows], their histories, items [rows, n] or [1, n]) -> scores [rows, n]
 Scorer = Callable[[Tensor, History, Tensor], Tensor]
-_SCORES_AT_ONCE = 8_000_000  # enough users for an efficient product, in memory that gets reused
+_SCORES_AT_ONCE = 4_000_000  # twice as many save little time, and fragment the heap
 _MOST_USERS_AT_ONCE = 2048
 _GROUP, _WORTH_GROUPING = 16, 8
 
