@@ -1,6 +1,6 @@
 """LightGCN (He et al. 2020): embeddings smoothed over the graph of training likes."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
 from ccfexp.models.base import Recommender
 from ccfexp.models.layers import UserTable, gather_rows
-from ccfexp.models.spectral import as_torch, spectral_vectors
+from ccfexp.models.spectral import as_torch, like_vectors
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,7 @@ class LightGCN(Recommender):
 
     @torch.no_grad()
     def initialise(self, data: TrainingData) -> None:
-        if not (data.is_tiny or data.has_dislikes):
-            pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
-            starts = spectral_vectors(*pairs, astuple(self.sizes), self.width)
+        if starts := like_vectors(data, self.width):
             for table, start in zip((self.user_table, self.item_table), starts, strict=True):
                 table.weight.add_(start.to(table.weight), alpha=2)
 

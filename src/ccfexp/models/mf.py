@@ -1,7 +1,5 @@
 """Matrix factorisation with item biases."""
 
-from dataclasses import astuple
-
 import torch
 from torch import Tensor
 
@@ -11,7 +9,7 @@ from ccfexp.data.dataset import Sizes
 from ccfexp.data.history import History
 from ccfexp.models.base import Recommender
 from ccfexp.models.layers import KeyedDropout, UserTable, gather_rows
-from ccfexp.models.spectral import spectral_vectors
+from ccfexp.models.spectral import like_vectors
 
 
 class MF(Recommender):
@@ -28,12 +26,10 @@ class MF(Recommender):
 
     @torch.no_grad()
     def initialise(self, data: TrainingData) -> None:
-        if data.is_tiny or data.has_dislikes:
-            return
-        pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
-        users, items = spectral_vectors(*pairs, astuple(self.sizes), self.width)
-        self.user_table.weight.add_(users.to(self.user_table.weight))
-        self.start_items(items, data)
+        if starts := like_vectors(data, self.width):
+            users, items = starts
+            self.user_table.weight.add_(users.to(self.user_table.weight))
+            self.start_items(items, data)
 
     def encode(self, users: Tensor, history: History) -> Tensor:
         if (stretches := history.stretches) is None:

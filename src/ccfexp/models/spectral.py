@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import astuple
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
+from ccfexp.data.batches import TrainingData
 from ccfexp.data.dataset import Log
 
 _PRIOR_COUNT = 15.0  # added to every count, so that rare users and items do not lead
@@ -30,6 +32,14 @@ def spectral_vectors(
     mean = (left[groups[some]] * right[items[some]]).sum(1).mean()
     gain = min(_GAIN, _PAIR_LOGIT / max(mean.item(), 1e-12)) ** 0.5
     return left * gain, right * gain
+
+
+def like_vectors(data: TrainingData, width: int) -> tuple[Tensor, Tensor] | None:
+    """For users and items; None where the rows are too few, or are not all likes."""
+    if data.is_tiny or data.has_dislikes:
+        return None
+    pairs = (data.users.cpu().numpy(), data.targets.cpu().numpy())
+    return spectral_vectors(*pairs, astuple(data.sizes), width)
 
 
 def _factorised(

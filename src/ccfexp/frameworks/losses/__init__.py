@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ccfexp.data.batches import Batch, TrainingData
 
@@ -42,6 +43,11 @@ class Loss(nn.Module):
     def pooled(self, negatives: Tensor, exclusions: Tensor) -> tuple[Tensor, Tensor]:
         """Fewer negatives that give any target the same loss, for targets that share them."""
         return negatives, exclusions
+
+
+def mean_softplus(logits: Tensor, exclusions: Tensor) -> Tensor:
+    """[rows] means over each row's usable negatives, whose `logits` include the exclusions."""
+    return functional.softplus(logits).sum(1) / (exclusions == 0).sum(1).clamp(min=1)
 
 
 class CalledLoss(Loss):

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from ccfexp.data.batches import Batch, TrainingData
 from ccfexp.errors import SettingError
-from ccfexp.frameworks.losses import Loss
+from ccfexp.frameworks.losses import Loss, mean_softplus
 from ccfexp.models.layers import gather_rows
 
 
@@ -51,8 +51,4 @@ class BCE(Loss):
         )
 
     def forward(self, target: Tensor, negatives: Tensor, exclusions: Tensor) -> Tensor:
-        usable = (exclusions == 0).sum(1).clamp(min=1)
-        return (
-            functional.softplus(-target)
-            + functional.softplus(negatives + exclusions).sum(1) / usable
-        )
+        return functional.softplus(-target) + mean_softplus(negatives + exclusions, exclusions)
