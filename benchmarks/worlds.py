@@ -18,6 +18,7 @@ from ccfexp.seeds import numpy_stream
 USERS, ITEMS, FACTORS = 1000, 200, 4
 SHOWN, SHOWN_AT_RANDOM = 40, 30  # items for each user
 TASTE, BASE_LOGIT = 2.0, -1.0  # the like logits' standard deviation and mean
+GENRES, GENRE_ITEMS, EVENTS, MOVING = 20, 25, 24, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,3 +58,22 @@ class Shop(Source):
             ),
             notes=["The data is simulated."],
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sessions(Source):
+    """Users like items of one genre, and now and then move on to another.
+
+    The latest event tells all that a clean history does, so a model can come to lean on it alone.
+    """
+
+    monitor: ClassVar[str] = "ndcg@10"
+
+    def read(self, files: dict[str, Path], data_seed: int) -> Tables:
+        rng, shape = numpy_stream(data_seed, "sessions"), (USERS, EVENTS)
+        moves = (rng.random(shape) < MOVING) * rng.integers(GENRES, size=shape)
+        genres = (rng.integers(GENRES, size=(USERS, 1)) + moves.cumsum(1)) % GENRES
+        items = genres * GENRE_ITEMS + rng.integers(GENRE_ITEMS, size=shape)
+        users, times = np.indices(shape).reshape(2, -1)
+        rows = numbered_rows(users, items.ravel(), np.full(len(users), 5)).assign(time=times)
+        return Tables(rows.drop_duplicates(["user", "item"]), notes=["The data is simulated."])
