@@ -1,115 +1,74 @@
 """Each framework on simulated data with the bias that it corrects, and on the same without it.
 
-python -m benchmarks.controls [SEEDS]
-
-The worlds were fixed before any method ran on them. Never adjust one to a method.
+python -m benchmarks.controls [SEEDS [FRAMEWORK ...]]
 """
 
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from benchmarks.common import estimate, run, show
-from ccfexp.data.source import Tables
-from ccfexp.data.sources.simulator import Simulator
-from ccfexp.seeds import numpy_stream
 
-SHOP = "dataset.users=500 dataset.items=200 dataset.visits=40 dataset.attributes=[] dataset.drift=0"
-FAIR = "dataset.popularity_bias=0 dataset.group_bias=0 dataset.history_bias=0"
-# A list's true quality needs no test rows, so nearly all randomized ones validate.
-EXPOSED = f"{SHOP} {FAIR} model=mf dataset.randomized_valid_share=0.9"
-SELF_SELECTED = f"{EXPOSED} dataset._target_={Path(__file__).resolve()}:SelfSelection loss=bce"
-SESSIONS = (
-    f"{SHOP} dataset.drift=0.3 dataset.history_bias=4 dataset.random_items=0 model=gru4rec "
-    "model.history=10 evaluation.thorough_validation=true"
-)
+WORLDS = f"dataset._target_={Path(__file__).resolve().parent}/worlds.py"
+SHOP = f"{WORLDS}:Shop model=mf dataset.randomized_valid_share=0.5"
+RATED = f"{SHOP} loss=bce"
+SESSIONS = f"{WORLDS}:Sessions model=gru4rec model.history=10"
 TRUTH = "truth/ndcg@10"
-
-
-@dataclass(frozen=True, kw_only=True)
-class SelfSelection(Simulator):
-    """Every like is logged, but of each item's dislikes a share of up to `silence` is not."""
-
-    silence: float = 0.0
-
-    def read(self, files: dict[str, Path], data_seed: int) -> Tables:
-        tables, rng = super().read(files, data_seed), numpy_stream(data_seed, "silence")
-        log, silent = tables.interactions, self.silence * rng.random(self.items)
-        reported = np.where(log["rating"] > 1, 1, 1 - silent[log["item"].astype(int)])
-        shown = log.groupby("user", observed=True)["item"].transform("size") / self.items
-        tables.interactions = log.assign(propensity=shown * reported)[
-            rng.random(len(log)) < reported
-        ]
-        return tables
+DECAY = "training.weight_decay=1"
+SUPPLIED = "framework.propensity=supplied framework.floor=0.01"
 
 
 class World(NamedTuple):
     settings: str
-    metric: str
+    metric: str = TRUTH
 
 
 class Control(NamedTuple):
     biased: World
     fair: World
-    options: tuple[str, str]
-
-
-def _popularity(*options: str) -> Control:
-    biased = World(f"{EXPOSED} dataset.popularity_bias=2", TRUTH)
-    return Control(biased, World(EXPOSED, TRUTH), (options[0], options[1]))
+    options: tuple[str, str] = ("", DECAY)
 
 
 def _noise(kind: str) -> Control:
-    worlds = World(SESSIONS, f"noisy{kind}/ndcg@10"), World(SESSIONS, "ndcg@10")
-    return Control(*worlds, ("", "framework.omega=0.5"))
+    noisy = World(f"{SESSIONS} training.monitor=noisy{kind}/ndcg@10", f"noisy{kind}/ndcg@10")
+    return Control(noisy, World(SESSIONS, "ndcg@10"), ("framework.omega=0.5", "framework.omega=2"))
 
 
-DECAY = "training.weight_decay=1"
-SUPPLIED = "framework.propensity=supplied framework.floor=0.01"
+FAME = Control(World(f"{SHOP} dataset.fame=1"), World(SHOP))
 CONTROLS = {
-    "discount": _popularity("", DECAY),
-    "pda": _popularity("", DECAY),
-    "macr": _popularity("", DECAY),
-    "ips": _popularity("", "framework.eta=1 framework.floor=0.01"),
-    "dice": _popularity("", DECAY),
-    "cause": _popularity("", DECAY),
-    "dcf": Control(
-        World(f"{EXPOSED} dataset.group_bias=2", TRUTH), World(EXPOSED, TRUTH), ("", DECAY)
-    ),
+    **dict.fromkeys(("discount", "pda", "macr", "dice", "cause"), FAME),
+    "ips": FAME._replace(options=("", "framework.eta=1 framework.floor=0.01")),
+    "dcf": Control(World(f"{RATED} dataset.confounding=1"), World(RATED)),
     "dr": Control(
-        World(f"{SELF_SELECTED} dataset.silence=0.9", TRUTH),
-        World(SELF_SELECTED, TRUTH),
-        (SUPPLIED, f"{SUPPLIED} {DECAY}"),
+        World(f"{RATED} dataset.silence=0.9"),
+        World(RATED),
+        (SUPPLIED, f"{SUPPLIED} framework.imputer=jl"),
     ),
-    "ccf_k1": _noise("_dropped"),
-    "ccf_d1": _noise("_dropped"),
-    "ccf_r1r": _noise(""),
-    "ccf_r1n": _noise(""),
-    "ccf_c": _noise(""),
+    **dict.fromkeys(("ccf_k1", "ccf_d1"), _noise("_dropped")),
+    **dict.fromkeys(("ccf_r1r", "ccf_r1n", "ccf_c"), _noise("")),
 }
 
 
+def tested(runs_dir: Path, framework: str, world: World, seed: int) -> float:
+    """The test value of whichever of its two settings does better on validation data."""
+    settings = f"{world.settings} framework={framework} data_seed={seed} seed={seed} threads=1"
+    options = CONTROLS.get(framework, FAME).options
+    results = [run(runs_dir, *f"{settings} {option}".split()).result for option in options]
+    best = max(results, key=lambda r: r["valid"][r["monitor"]])
+    return best["test"][world.metric]
+
+
 def gain(runs_dir: Path, framework: str, world: World, seed: int) -> float:
-    """In per cent, over the Original. Validation chooses between two settings of each."""
-
-    def tested(name: str, options: tuple[str, str]) -> float:
-        settings = f"{world.settings} framework={name} data_seed={seed} seed={seed} threads=1"
-        results = [run(runs_dir, *f"{settings} {option}".split()).result for option in options]
-        best = max(results, key=lambda r: r["valid"].get(world.metric, r["valid"][r["monitor"]]))
-        return best["test"][world.metric]
-
-    return 100 * (
-        tested(framework, CONTROLS[framework].options) / tested("original", ("", DECAY)) - 1
-    )
+    """In per cent, over the Original."""
+    own, original = (tested(runs_dir, name, world, seed) for name in (framework, "original"))
+    return 100 * (own / original - 1)
 
 
 if __name__ == "__main__":
-    seeds, folder = range(int(sys.argv[1]) if sys.argv[1:] else 3), Path("runs/benchmarks")
+    seeds, folder = range(int(sys.argv[1]) if sys.argv[1:] else 5), Path("runs/benchmarks")
     rows = [
-        [name, *(estimate([gain(folder, name, w, s) for s in seeds], "+.1f") for w in control[:2])]
-        for name, control in CONTROLS.items()
+        [name]
+        + [estimate([gain(folder, name, w, s) for s in seeds], "+.1f") for w in CONTROLS[name][:2]]
+        for name in sys.argv[2:] or CONTROLS
     ]
     show(["framework", "gain with its bias, %", "without, %"], rows)

@@ -1,6 +1,6 @@
 """Each method on the test that it was made for, against an Original with as many settings.
 
-python -m benchmarks.debiasing [intervened | backbones | noise | coat | autodebias ...]
+python -m benchmarks.debiasing [intervened | weak_baseline | noise | coat | autodebias ...]
 
 Each split's own validation data chooses among a row's settings. Finished runs are kept in runs/.
 """
@@ -15,8 +15,17 @@ import numpy as np
 from benchmarks.common import estimate, ml1m, run, show
 
 RUNS = Path("runs/benchmarks")
-COMMON = ("experiment=untuned", "dataset.attributes=[]", "threads=1")
+COMMON: tuple[str, ...] = ("experiment=untuned", "dataset.attributes=[]", "threads=1")
+# The defaults were chosen on data seed 0, so its validation rows test nothing here.
+COMMON += ("dataset.tuning_seed=0",)
 NOISY_TRAINING = f"framework._target_={Path(__file__).parent}/noisy_training.py:NoisyTraining"
+# The settings of version 0.1.0, which were tuned on ML-100K's last likes.
+FIRST_MF = (
+    "model=mf model.dropout=0.2 loss.popularity=0 training.init_std=0.01 training.stretch=1 "
+    "training.steps_per_epoch=50 training.largest_batch=1024 training.lr=0.02 "
+    "training.weight_decay=0.45"
+)
+FIRST_GRU = "model.history=10 training.init_std=0.1 training.largest_batch=1024 training.lr=0.01"
 Rows = Mapping[str, Sequence[str]]  # a title -> its settings, the defaults first
 
 
@@ -24,19 +33,17 @@ def each(first: str, *others: str) -> list[str]:
     return [first, *(f"{first} {other}" for other in others)]
 
 
-def compare(
-    base: Sequence[str], rows: Rows, metrics: Sequence[str], splits: int = 3, by: str | None = None
-) -> None:
+def compare(base: Sequence[str], rows: Rows, metrics: Sequence[str], splits: int = 3) -> None:
     """Gains are in the first metric, over the first row."""
 
     def results(settings: str, split: int) -> dict[str, Any]:
-        seeds = (f"data_seed={split}", f"seed={split}")
+        seeds = (f"data_seed={split + 1}", f"seed={split + 1}")
         return run(RUNS, *COMMON, *base, *seeds, *settings.split()).result
 
     table, floor = [], None
     for title, options in rows.items():
         tried = [[results(settings, split) for settings in options] for split in range(splits)]
-        picks = [np.argmax([r["valid"][by or r["monitor"]] for r in each]) for each in tried]
+        picks = [np.argmax([r["valid"][r["monitor"]] for r in each]) for each in tried]
         tests = [each[pick]["test"] for each, pick in zip(tried, picks, strict=True)]
         values = [np.array([test.get(key, np.nan) for test in tests]) for key in metrics]
         floor = values[0] if floor is None else floor
@@ -54,67 +61,80 @@ def _balanced() -> list[str]:
 
 
 BALANCED = ("full/recall@20", "head/recall@20", "tail/recall@20")
-ORIGINAL_MF = each("model=mf", "training.weight_decay=0.05")
+WIDE = "model.width=128 training.weight_decay=0.05"
 
 
 def intervened() -> None:
+    def mf(framework: str, own: str) -> list[str]:
+        return each(f"model=mf framework={framework}", WIDE, f"{WIDE} {own}")
+
     rows = {
-        "original": ORIGINAL_MF,
-        "discount": each("model=mf framework=discount", "training.weight_decay=0.05"),
-        "pda": each("model=mf framework=pda", "framework.periods=1"),
-        "macr": each("model=mf framework=macr", "training.weight_decay=0.05"),
-        "ips": each("model=mf framework=ips", "framework.eta=0.8 framework.floor=0.01"),
-        "dice": each("model=mf framework=dice", "framework.conform=1"),
-        "cause": each("model=mf framework=cause", "framework.weight=0.1"),
+        "original": mf("original", "training.lr=0.005"),
+        "discount": mf("discount", "training.lr=0.005"),
+        "pda": mf("pda", "framework.periods=1"),
+        "macr": mf("macr", "framework.alpha=0.03"),
+        "ips": mf("ips", "framework.eta=0.8 framework.floor=0.01"),
+        "dice": mf("dice", "framework.clicks_against=run"),
+        "cause": mf("cause", "framework.weight=0.1"),
     }
+    for framework in ("original", "discount"):
+        rows[f"ease, {framework}"] = each(f"model=ease framework={framework}", "model.l2=100")
+    for framework in ("original", "pda"):
+        rows[f"lightgcn, {framework}"] = each(
+            f"model=lightgcn framework={framework}", "model.width=128"
+        )
     compare(_balanced(), rows, BALANCED)
 
 
-def backbones() -> None:
-    rows = {
-        "mf": ORIGINAL_MF,
-        "ease": each("model=ease", "model.l2=100"),
-        "ease, discount": each("model=ease framework=discount", "model.l2=100"),
-    }
+def weak_baseline() -> None:
+    rows = {name: [f"{FIRST_MF} framework={name}"] for name in ("original", "discount")}
     compare(_balanced(), rows, BALANCED)
 
 
 def noise() -> None:
+    kinds = [f"noisy{kind}/ndcg@10" for kind in ("", "_popular", "_dropped")]
+    base = ["dataset=ml100k", "model=gru4rec", f"training.monitor={kinds[0]}"]
     rows = {
         "original": each("framework=original", "model.dropout=0.4"),
-        "ccf_r1r": each("framework=ccf_r1r", "framework.omega=0.5"),
+        "ccf_r1r": each("framework=ccf_r1r framework.omega=0.5", "framework.omega=2"),
         "trained on noisy histories": each(NOISY_TRAINING, "framework.share=0.15"),
     }
-    base = ["dataset=ml100k", "model=gru4rec", "evaluation.thorough_validation=true"]
-    kinds = [f"noisy{kind}/ndcg@10" for kind in ("", "_popular", "_dropped")]
-    compare(base, rows, [*kinds, "ndcg@10", "stability@10"], by=kinds[0])
+    for start in (FIRST_GRU.split(), []):
+        compare([*base, *start], rows, [*kinds, "ndcg@10", "stability@10"])
 
 
-def _on_coat(dataset: Sequence[str], metrics: Sequence[str], splits: int) -> None:
-    decays = [f"training.weight_decay={decay}" for decay in (1, 3)]
-    graded = "loss=bce loss.graded=true"
+def _on_coat(dataset: Sequence[str], monitor: str, metrics: Sequence[str]) -> None:
+    def pointwise(settings: str) -> list[str]:
+        first = f"loss=bce {settings} training.monitor={monitor}"
+        return each(first, "training.weight_decay=6", "training.weight_decay=6 training.lr=0.03")
+
+    graded = "loss.graded=true"
     supplied = f"{graded} framework.propensity=supplied"
     rows = {
-        "softmax": each("loss=softmax", *decays),
-        "bce": each("loss=bce", *decays),
-        "graded": each(graded, *decays),
-        "graded, ips": each(f"framework=ips {supplied}", *decays),
-        "graded, dr": each(f"framework=dr {supplied}", *decays),
-        "graded, dr, jl": each(f"framework=dr framework.imputer=jl {supplied}", *decays),
+        "softmax, as in 0.1.0": [FIRST_MF],
+        "softmax": each("loss=softmax", "training.weight_decay=1", "training.weight_decay=3"),
+        "bce": pointwise(""),
+        "graded": pointwise(graded),
+        "graded, ips": pointwise(f"framework=ips {supplied}"),
+        "graded, dr": pointwise(f"framework=dr {supplied}"),
+        "graded, dr, jl": pointwise(f"framework=dr framework.imputer=jl {supplied}"),
+        "graded, dcf": pointwise(f"framework=dcf {graded}"),
     }
-    compare([*dataset, "model=mf", "training.monitor=ndcg@5"], rows, metrics, splits)
+    compare([*dataset, "model=mf", "training.monitor=ndcg@5"], rows, metrics, splits=5)
 
 
 def coat() -> None:
-    _on_coat(["dataset=coat_randomized"], ["ndcg@5", "auc"], 5)
+    _on_coat(["dataset=coat_randomized"], "ndcg@5", ["ndcg@5", "auc"])
 
 
 def autodebias() -> None:
-    dataset = ["dataset=coat", "dataset.randomized_valid_share=null"]
-    _on_coat([*dataset, "dataset.randomized_protocol=autodebias"], ["ndcg@5", "auc_pooled"], 5)
+    """Few users have two validation rows, so only a pooled metric can choose anything."""
+    dataset = ["dataset=coat", "dataset.randomized_valid_share=null", "dataset.tuning_seed=null"]
+    dataset.append("dataset.randomized_protocol=autodebias")
+    _on_coat(dataset, "auc_pooled", ["ndcg@5", "auc_pooled"])
 
 
 if __name__ == "__main__":
-    studies = {f.__name__: f for f in (intervened, backbones, noise, coat, autodebias)}
+    studies = {f.__name__: f for f in (intervened, weak_baseline, noise, coat, autodebias)}
     for name in sys.argv[1:] or studies:
         studies[name]()

@@ -5,13 +5,13 @@ defaults:
   - model: gru4rec
   - loss: softmax
   - framework: original
-  - optional preset@training: ${loss}/${model}
   - logger: local
   - experiment: tuned
   # The rows of presets.csv join the files in preset/ under these names.
   - optional preset: ${experiment}/${model}
   - optional preset@_global_: ${experiment}/${dataset}/${model}
   - optional preset@framework: ${experiment}/${dataset}/${model}/${framework}
+  - optional preset@training: ${loss}/${model}
   - search: none
   - launcher: serial
   - override hydra/sweeper: resuming

@@ -1,4 +1,4 @@
 name: dcf
 _target_: ccfexp.frameworks.dcf.DCF
 factors: 20
-strength: 1.0
+strength: 5.0

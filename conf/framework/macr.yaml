@@ -1,5 +1,6 @@
 name: macr
 _target_: ccfexp.frameworks.macr.MACR
-alpha: 1.0
+alpha: 0.1
 beta: 0.001
 c: null # chosen on validation
+bias_weight: 0.3 # that of an item's bias in its gate

@@ -190,3 +190,19 @@ def test_kuairand_reads_a_made_up_archive_in_its_owners_layout(tmp_path, owner, 
     result = run(tmp_path, *settings, base=[]).result
     assert result["counts"]["train"] == files[0]["is_click"].sum()
     assert "group/register_days_range/730+/ndcg@10" in result["test"]
+
+
+@pytest.mark.parametrize("protocol", ["random", "shown", "autodebias"])
+def test_rows_that_chose_the_settings_test_nothing_on_another_split(zipf, protocol):
+    log, settings = zipf, {"split": "random"}
+    if protocol != "random":
+        log, shown = zipf[zipf["time"] < 10], zipf[zipf["time"] >= 10]
+        settings = {"randomized": shown, "randomized_protocol": protocol}
+    tuning, plain = (prepared(log, seed, **settings) for seed in (0, 1))
+    fresh = prepared(log, 1, tuning_seed=0, **settings)
+    used, before = pairs(tuning, tuning.valid.targets), pairs(plain, plain.test.targets)
+    assert used & before
+    assert pairs(fresh, fresh.test.targets) == before - used
+    assert pairs(fresh, fresh.training_log()) == pairs(plain, plain.training_log())
+    if protocol == "autodebias":
+        assert not pairs(fresh, fresh.test.negatives) & pairs(tuning, tuning.valid.negatives)

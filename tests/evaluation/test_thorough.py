@@ -42,12 +42,9 @@ def test_auc_agrees_with_mann_whitney(data):
         )
         return mannwhitneyu(liked, others).statistic / len(liked) / len(others)
 
-    assert auc.measure(split, rankings) == pytest.approx(
-        {
-            "auc": np.mean([expected([user], offsets) for user in split.users]),
-            "auc_pooled": expected(split.users, offsets),
-        }
-    )
+    found = auc.measure(split, rankings)
+    assert found["auc"] == pytest.approx([expected([user], offsets) for user in split.users])
+    assert found["auc_pooled"] == pytest.approx(expected(split.users, offsets))
 
 
 def test_head_tail_and_groups_agree_with_the_lists(data):
@@ -61,7 +58,7 @@ def test_head_tail_and_groups_agree_with_the_lists(data):
         places[:, :10] @ (1 / np.log2(np.arange(2, 12))),
     )
     head = split.like_counts[targets["item"]] > np.sort(split.like_counts)[55]
-    found = subsets.measure(split, rankings)
+    found = {key: np.nanmean(values) for key, values in subsets.measure(split, rankings).items()}
     for name, rows in (("head", targets[head]), ("tail", targets[~head])):
         assert found[f"{name}/recall@20"] == pytest.approx(
             rows.groupby("user")["found"].mean().mean()

@@ -131,7 +131,7 @@ def test_dcf_finds_exposure_blocks_and_adds_them_to_the_score():
     assert rates[::2, 20:].mean() < 0.05
     arguments = (batch.users, batch.history, batch.negatives)
     base = module.rank_scores(*arguments)
-    module.gamma.data.fill_(2)
+    module.gamma.data.fill_(2 / module.strength)
     expected = base + 2 * rates[batch.users[:, None], batch.negatives]
     torch.testing.assert_close(module.rank_scores(*arguments), expected)
 
@@ -186,7 +186,8 @@ def test_dice_objective_follows_its_curriculum(zipf):
 
 def test_macr_objective_by_hand():
     module, batch = ready(MACR, training_data([0, 1], [1, 0], n_items=3), alpha=0.5, beta=0.25)
-    items = (module.model.item_table.weight @ module.item_gate.weight[0]).sigmoid()
+    biases = module.model.item_bias.weight.data[:, 0].copy_(torch.tensor([1.0, -2, 0]))
+    items = (module.model.item_table.weight @ module.item_gate.weight[0] + 0.3 * biases).sigmoid()
     users = (module.model.user_table.weight @ module.user_gate.weight[0]).sigmoid()[batch.users]
 
     def entropy(liked, sampled):
@@ -197,7 +198,7 @@ def test_macr_objective_by_hand():
     gates = 0.5 * entropy(items[batch.targets], items[[2] * 4]) + 0.25 * entropy(users, users)
 
     def gated(state, chosen):
-        return module.model.score(state, chosen) * items[chosen] * users[:, None]
+        return 4 * module.model.score(state, chosen) * items[chosen] * users[:, None]
 
     main = module.ranking_loss(gated, module.model.encode(batch.users, batch.history), batch)
     torch.testing.assert_close(module.objective(batch), main.mean() + gates)

@@ -154,3 +154,22 @@ class Holdouts:
 
     def _by_user(self, rows: Rows, chosen: np.ndarray) -> Ragged:
         return Ragged.from_pairs(rows.users[chosen], rows.items[chosen], self._sizes.n_users)
+
+
+def without_rows_of(
+    tuning: Holdout, test: Holdout, negatives_too: bool, notes: list[str]
+) -> Holdout:
+    """Another split's validation rows may be among this one's test rows, and must not count."""
+
+    def without(own: Ragged, used: Ragged) -> Ragged:
+        keys = [(side.rows.astype(np.int64) << 32) | side.values for side in (own, used)]
+        stays = ~pd.Index(keys[0]).isin(keys[1])
+        return Ragged.from_pairs(own.rows[stays], own.values[stays], len(own.lengths))
+
+    targets = without(test.targets, tuning.targets)
+    if not len(targets.values):
+        raise DataError("Every test like has chosen the settings under dataset.tuning_seed.")
+    if dropped := len(test.targets.values) - len(targets.values):
+        notes.append(f"{dropped:,} test likes are not targets, since they chose the settings.")
+    negatives = without(test.negatives, tuning.negatives) if negatives_too else test.negatives
+    return replace(test, targets=targets, negatives=negatives)

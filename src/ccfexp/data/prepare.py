@@ -5,9 +5,9 @@ import pandas as pd
 
 from ccfexp.caveats import Caveat
 from ccfexp.data.cleaning import drop_rare, drop_repeats, ordered_rows
-from ccfexp.data.dataset import Dataset, Rows, Sizes, Truth
+from ccfexp.data.dataset import Dataset, Holdout, Log, Rows, Sizes, Truth
 from ccfexp.data.groups import group_users
-from ccfexp.data.holdouts import Holdouts
+from ccfexp.data.holdouts import Holdouts, without_rows_of
 from ccfexp.data.ids import ordered_ids
 from ccfexp.data.likes import is_binary, with_likes
 from ccfexp.data.source import Source, Tables
@@ -32,25 +32,33 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
     )
     notes += _order_caveats(rows, "time" in table)
 
-    holdouts = Holdouts(rows, sizes, source, data_seed, notes)
-    if shown is None:
-        train_end, valid, test = holdouts.logged("time" in table)
-    else:
-        shown = _second_table(shown, table, source)
-        shown = drop_repeats(shown, False, "randomized rows", notes)
-        random_rows = ordered_rows(shown, user_ids, item_ids, data_seed)
-        if unknown := len(shown) - len(random_rows):
-            notes.append(
-                Caveat(f"Dropped {unknown:,} randomized rows of users who are not in the log.")
-            )
-        train_end, valid, test = holdouts.randomized(random_rows, "time" in table)
+    if shown is not None:
+        shown = drop_repeats(_second_table(shown, table, source), False, "randomized rows", notes)
+
+    def split(rows: Rows, seed: int, notes: list[str]) -> tuple[Log, np.ndarray, Holdout, Holdout]:
+        holdouts = Holdouts(rows, sizes, source, seed, notes)
+        if shown is None:
+            parts = holdouts.logged("time" in table)
+        else:
+            random_rows = ordered_rows(shown, user_ids, item_ids, seed)
+            if unknown := len(shown) - len(random_rows):
+                text = f"Dropped {unknown:,} randomized rows of users who are not in the log."
+                notes.append(Caveat(text))
+            parts = holdouts.randomized(random_rows, "time" in table)
+        return holdouts.log, *parts
+
+    log, train_end, valid, test = split(rows, data_seed, notes)
+    # A simulator makes new users for each seed, so none of theirs has tuned anything.
+    if (seed := source.tuning_seed) is not None and tables.truth is None:
+        _, _, tuning, _ = split(ordered_rows(table, user_ids, item_ids, seed), seed, [])
+        test = without_rows_of(tuning, test, source.randomized_protocol == "autodebias", notes)
 
     cuts = source.cuts if tables.cuts is None else tables.cuts
     groups = group_users(tables.users, user_ids, source.attributes, cuts, notes)
     return Dataset(
         user_ids=user_ids,
         item_ids=item_ids,
-        log=holdouts.log,
+        log=log,
         train_end=train_end,
         valid=valid,
         test=test,

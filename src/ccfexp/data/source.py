@@ -62,6 +62,7 @@ class Source(ABC):
     randomized_valid_share: Share | None = None  # None is 0.3 where there are such rows
     randomized_train_share: Share = 0.0
     randomized_protocol: Literal["shown", "paper", "autodebias"] = "shown"
+    tuning_seed: Count | None = None  # the data seed whose validation rows chose the settings
     candidates: Annotated[int, Field(ge=1, le=1000)] = 100
     attributes: list[str] | None = None
     cuts: dict[str, Annotated[list[float], Field(min_length=1)] | float] = field(

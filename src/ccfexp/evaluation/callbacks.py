@@ -40,7 +40,7 @@ class MetricsCallback(_Measuring):
     def measure(self, split: SplitEvaluation, rankings: Rankings) -> dict[str, float]:
         found = {k: v for family in families() for k, v in family.measure(split, rankings).items()}
         self.per_user = {key: values for key, values in found.items() if np.ndim(values)}
-        return {key: float(np.mean(values)) for key, values in found.items()}
+        return {key: float(np.nanmean(values)) for key, values in found.items()}
 
 
 class ParadoxCallback(_Measuring):

@@ -26,10 +26,13 @@ class EvaluationSettings:
     batch_size: PositiveInt | None = None  # users scored at once; None fits them to the catalogue
     valid_users: PositiveInt | None = None  # the most that validate; None fits them to the data
     noise: OpenShare = 0.3  # the share of a history that the noisy metrics corrupt
-    thorough_validation: bool = (
-        False  # whether it measures AUC, subsets and noise, as the test does
-    )
+    thorough_validation: bool = False  # whether it measures AUC, subsets and noise too
     paradox: ParadoxSettings = field(default_factory=ParadoxSettings)
+
+    def thorough_keys(self) -> list[str]:
+        """Those of the costlier metrics that can choose an epoch."""
+        kinds = ("", "_popular", "_dropped")
+        return ["auc", "auc_pooled", *(f"noisy{kind}/ndcg@{self.list_length}" for kind in kinds)]
 
     def ranking_keys(self) -> list[str]:
         return [

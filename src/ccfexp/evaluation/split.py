@@ -32,6 +32,7 @@ class SplitEvaluation:
         data_seed: int,
         final: bool,
         device: torch.device | None = None,
+        monitor: str = "",
     ) -> None:
         # Those whose targets are looked for, and those who get lists.
         self.users, self._listed = holdout.users, np.arange(dataset.sizes.n_users)
@@ -45,7 +46,7 @@ class SplitEvaluation:
         self.final = final
         self._device = device
         self._n_items = n_items = dataset.sizes.n_items
-        self.thorough = final or settings.thorough_validation
+        self.thorough = final or settings.thorough_validation or monitor in settings.thorough_keys()
         self._new_evaluator = partial(
             Evaluator,
             dataset.log,
@@ -77,11 +78,19 @@ class SplitEvaluation:
 
     def compare(self, scorer: Scorer, metric: str = "ndcg@10") -> list[float]:
         """A ranking metric of each option of a scorer that gives [options, rows, n]."""
+        if metric not in self.settings.ranking_keys():  # the others cost too much for each option
+            metric = f"ndcg@{self.settings.list_length}"
         name, k = metric.removeprefix("full/"), int(metric.rpartition("@")[2])
         standings = self._evaluator.rank_options(
             scorer, self.holdout, self.users, k, name != metric
         )
         return [ranking_metrics(standing, [k])[name].mean() for standing in standings]
+
+    def for_each_user(self, users: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The values of some of `self.users`, with NaN for the others."""
+        spread = np.full(len(self.users), np.nan)
+        spread[np.searchsorted(self.users, users)] = values
+        return spread
 
     def lists_by(self, user_vectors: np.ndarray, item_vectors: np.ndarray, k: int) -> np.ndarray:
         """For each of `self.users`, the k unseen items with the highest dot products."""

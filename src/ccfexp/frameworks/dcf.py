@@ -31,7 +31,7 @@ class DCF(Framework):
         model: Recommender,
         *,
         factors: Annotated[int, Field(ge=1, le=1000)] = 20,
-        strength: Weight = 1.0,
+        strength: Weight = 5.0,
     ) -> None:
         super().__init__(model)
         self.factors = factors

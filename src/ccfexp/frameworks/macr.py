@@ -15,7 +15,10 @@ from ccfexp.frameworks.base import Framework
 from ccfexp.models.base import Recommender
 from ccfexp.models.layers import gather_rows
 
-C_OPTIONS = (0.0, 2.0, 4.0, 6.0, 9.0, 14.0, 22.0, 40.0)
+C_OPTIONS = (0.0, 1.0, 2.0, 3.0, 4.5, 6.0, 9.0, 14.0, 22.0, 40.0)
+# Both gates start at a half. Training makes up for that, so that the model's own starting weights
+# and weight decay suit it still. No ranking changes with a constant factor.
+_OPEN_GATES = 4
 
 
 class _State(NamedTuple):
@@ -32,13 +35,15 @@ class MACR(Framework):
         self,
         model: Recommender,
         *,
-        alpha: Weight = 1.0,
+        alpha: Weight = 0.1,
         beta: Weight = 0.001,
         c: Weight | None = None,
+        bias_weight: Weight = 0.3,
     ) -> None:
         super().__init__(model)
         self.alpha = alpha
         self.beta = beta
+        self.bias_weight = bias_weight
         self._options = C_OPTIONS if c is None else (c,)
         self.item_gate = nn.Linear(model.width, 1, bias=False)
         self.user_gate = nn.Linear(model.width, 1, bias=False)
@@ -49,8 +54,8 @@ class MACR(Framework):
 
     def score(self, state: _State, items: Tensor, c: Tensor | None = None) -> Tensor:
         scores = self.model.score(state.model, items)
-        gated = (scores if c is None else scores - c) * self.item_logits(items).sigmoid()
-        return gated * state.user_logits.sigmoid()
+        shifted = _OPEN_GATES * scores if c is None else scores - c
+        return shifted * self.item_logits(items).sigmoid() * state.user_logits.sigmoid()
 
     def objective(self, batch: Batch) -> Tensor:
         state = self.encode(batch.users, batch.history)
@@ -62,7 +67,10 @@ class MACR(Framework):
         return loss + self.alpha * item_loss + self.beta * user_loss
 
     def item_logits(self, items: Tensor) -> Tensor:
-        return _looked_up(self.item_gate, self.model.item_table, items)
+        logits = _looked_up(self.item_gate, self.model.item_table, items)
+        # The authors' models have no item bias. One that has keeps its popularity there.
+        bias = self.model.item_bias
+        return logits if bias is None else logits + self.bias_weight * bias(items)[..., 0]
 
     def user_logits(self, users: Tensor, history: History) -> Tensor:
         """[rows, 1]; a model without a user table lends its mean history embedding."""

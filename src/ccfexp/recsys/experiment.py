@@ -65,7 +65,14 @@ def train_and_test(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
         def split(holdout: Holdout, final: bool) -> SplitEvaluation:
             length, seed = module.model.history_length, settings.data_seed
             return SplitEvaluation(
-                dataset, holdout, settings.evaluation, length, seed, final, fitting.device
+                dataset,
+                holdout,
+                settings.evaluation,
+                length,
+                seed,
+                final,
+                fitting.device,
+                job.monitor,
             )
 
         fitting.train(module, split(dataset.valid, final=False), module.model.learns)

@@ -38,9 +38,10 @@ def plan(config: dict[str, Any]) -> Job[Settings]:
         usual = find(config["dataset"], DATASET).cls.usual_monitor(config["dataset"].get("split"))
         config = config | {"training": training | {"monitor": usual}}
     settings = check_fields(Settings, config)
-    if (monitor := settings.training.monitor) not in (keys := settings.evaluation.ranking_keys()):
+    keys = [*settings.evaluation.ranking_keys(), *settings.evaluation.thorough_keys()]
+    if (monitor := settings.training.monitor) not in keys:
         raise SettingError(
-            f"training.monitor={monitor} is not measured; choose from {', '.join(keys)}."
+            f"training.monitor={monitor} cannot choose an epoch; choose from {', '.join(keys)}."
         )
     components = {slot.key: resolve(config[slot.key], slot) for slot in (MODEL, FRAMEWORK, LOSS)}
     data = choose_data(settings.dataset, DATASET, settings.data_path)

@@ -22,6 +22,7 @@ _FORMAT_1_FILES = (
 _FORMAT_1_FRAMEWORKS: dict[str, dict[str, Any]] = {
     "cause": {"mix": 0.0},
     "dice": {"clicks_against": "run", "conform": 1.0},
+    "macr": {"bias_weight": 0.0},
 }
 
 

@@ -12,17 +12,20 @@ if TYPE_CHECKING:
 DIRECTIONS = {"auc": 1}
 
 
-def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, float]:
+def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, np.ndarray | float]:
     if rankings.candidates is None:
         return {}
     targets, negatives = rankings.candidates
     users = np.concatenate([targets.rows, negatives.rows])
     scores = np.concatenate([targets.values, negatives.values])
     liked = np.arange(len(scores)) < len(targets.values)
-    found = {"auc": group_aucs(users, scores, liked)}
-    if rankings.offsets is not None:
-        found["auc_pooled"] = group_aucs(0 * users, scores + rankings.offsets[users], liked)
-    return {key: float(values.mean()) for key, values in found.items() if len(values)}
+    found: dict[str, np.ndarray | float] = {}
+    if len(aucs := group_aucs(users, scores, liked)):
+        judged = split.users[negatives.lengths[targets.lengths > 0] > 0]
+        found["auc"] = split.for_each_user(judged, aucs)
+    if rankings.offsets is not None and len(negatives.values):
+        (found["auc_pooled"],) = group_aucs(0 * users, scores + rankings.offsets[users], liked)
+    return found
 
 
 def group_aucs(groups: np.ndarray, scores: np.ndarray, liked: np.ndarray) -> np.ndarray:

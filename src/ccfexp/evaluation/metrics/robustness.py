@@ -12,16 +12,14 @@ if TYPE_CHECKING:
 DIRECTIONS = {"noisy": 1, "stability": 1}
 
 
-def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, np.ndarray | float]:
+def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, np.ndarray]:
     found, k = {}, split.settings.list_length
     for kind, noisy in rankings.noisy.items():
         suffix = "" if kind == "random" else f"_{kind}"
         found[f"noisy{suffix}/ndcg@{k}"] = ranking_metrics(noisy.sampled, [k])[f"ndcg@{k}"]
         lists = (each.unseen_lists[split.noisy_users, :k] for each in (rankings, noisy))
         found[f"stability{suffix}@{k}"] = kept_share(*lists)
-    if found and len(split.noisy_users) < len(split.users):
-        return {key: values.mean() for key, values in found.items()}
-    return {**found}
+    return {key: split.for_each_user(split.noisy_users, values) for key, values in found.items()}
 
 
 def kept_share(clean: np.ndarray, noisy: np.ndarray) -> np.ndarray:

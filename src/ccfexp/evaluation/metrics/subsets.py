@@ -14,7 +14,7 @@ DIRECTIONS = {"head/": 1, "tail/": 1, GROUP: 1}
 _HEAD_SHARE = 0.2
 
 
-def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, float]:
+def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, np.ndarray]:
     if not split.thorough:
         return {}
     found, counts, k = {}, split.like_counts, max(split.settings.cutoffs)
@@ -22,8 +22,9 @@ def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, float]:
     in_head = counts[targets] > np.quantile(counts, 1 - _HEAD_SHARE, method="lower")
     for name, chosen in (("head", in_head), ("tail", ~in_head)):
         if chosen.any():
-            recalls = ranking_metrics(rankings.full.take(chosen), [k])[f"recall@{k}"]
-            found[f"{name}/recall@{k}"] = recalls.mean()
+            standing = rankings.full.take(chosen)
+            recalls = ranking_metrics(standing, [k])[f"recall@{k}"]
+            found[f"{name}/recall@{k}"] = split.for_each_user(np.unique(standing.users), recalls)
 
     k = split.settings.list_length
     for scope, standing in (("", rankings.sampled), ("full/", rankings.full)):
@@ -32,5 +33,5 @@ def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, float]:
             codes = split.dataset.groups[attribute][split.users]
             for code in np.unique(codes[codes >= 0]):
                 key = f"{GROUP}{attribute}/{labels[code]}/{scope}ndcg@{k}"
-                found[key] = values[codes == code].mean()
+                found[key] = np.where(codes == code, values, np.nan)
     return found
