@@ -44,5 +44,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.dev-installed: $(VENV)/.installed
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,joblib,ray,slurm,search,dashboard]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,joblib,ray,slurm,dashboard]'
 	touch $@

@@ -25,6 +25,7 @@ FIRST_MF = (
     "training.steps_per_epoch=50 training.largest_batch=1024 training.lr=0.02 "
     "training.weight_decay=0.45"
 )
+FIRST_ON_COAT = "training.steps_per_epoch=14 training.weight_decay=3 training.monitor=ndcg@10"
 FIRST_GRU = "model.history=10 training.init_std=0.1 training.largest_batch=1024 training.lr=0.01"
 Rows = Mapping[str, Sequence[str]]  # a title -> its settings, the defaults first
 
@@ -111,7 +112,7 @@ def _on_coat(dataset: Sequence[str], monitor: str, metrics: Sequence[str]) -> No
     graded = "loss.graded=true"
     supplied = f"{graded} framework.propensity=supplied"
     rows = {
-        "softmax, as in 0.1.0": [FIRST_MF],
+        "softmax, as in 0.1.0": [f"{FIRST_MF} {FIRST_ON_COAT}"],
         "softmax": each("loss=softmax", "training.weight_decay=1", "training.weight_decay=3"),
         "bce": pointwise(""),
         "graded": pointwise(graded),
@@ -124,7 +125,7 @@ def _on_coat(dataset: Sequence[str], monitor: str, metrics: Sequence[str]) -> No
 
 
 def coat() -> None:
-    _on_coat(["dataset=coat_randomized"], "ndcg@5", ["ndcg@5", "auc"])
+    _on_coat(["dataset=coat_randomized"], "auc", ["ndcg@5", "auc"])
 
 
 def autodebias() -> None:

@@ -16,6 +16,7 @@ class PopularityOffset(Framework):
 
     def prepare(self, data: TrainingData) -> None:
         self.offsets = self.strength * data.like_counts.log1p()
+        self.model.shift_start(-self.offsets)  # the item biases start without that share
 
     def objective(self, batch: Batch) -> Tensor:
         def with_offset(state: Any, items: Tensor) -> Tensor:

@@ -30,13 +30,12 @@ class _Row(Record):
     def few_users(self) -> bool:
         return bool(self.result["test"]["test_users"] < FEW_USERS)
 
-    def per_user(self, metrics: Sequence[str]) -> dict[str, np.ndarray]:
+    def per_user(self, metric: str) -> pd.Series | None:
         """A group of users stands in for a user."""
-        row = self.result["test"]
-        return {
-            key: np.array(row[f"{key} by user group"].split(), float) / 1000
-            for key in BY_USER_GROUP
-        }
+        if metric not in BY_USER_GROUP:
+            return None
+        means = self.result["test"][f"{metric} by user group"]
+        return pd.Series(np.array(means.split(), float) / 1000)
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """Only the paradox curve is kept."""

@@ -29,10 +29,8 @@ def contrast(
     """The mean of some rows minus the mean of others, paired over seeds and users."""
 
     def values(row: StudyRun) -> np.ndarray:
-        runs = results.setting(row).runs.values()
-        return np.array(
-            [r.per_user([metric]).get(metric, [r.result["test"][metric]]) for r in runs]
-        )
+        setting = results.setting(row)
+        return setting.user_values(metric, list(setting.runs))
 
     one, other = (np.mean([values(row) for row in rows], 0) for rows in (ones, others))
     differences = one - other

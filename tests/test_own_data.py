@@ -101,8 +101,12 @@ def test_some_users_and_spreadsheets(odd_run, tmp_path, monkeypatch):
     settings = ["users=[007,=1+1]", "k=1", "hide_seen=false", "spreadsheet=true"]
     export(monkeypatch, f"run={odd_run[0].path}", *settings, f"out={tmp_path}/a.csv")
     assert pd.read_csv(tmp_path / "a.csv", dtype=str).user.tolist() == ["007", "'=1+1"]
-    with pytest.raises(DataError, match=r"does not know the users \['07', 'nobody'\]"):
-        odd_run[0].recommend(users=["7", "07", "nobody"])
+    some = odd_run[0].recommend(k=1, users=["7", "07", "nobody"])
+    assert some[["user", "source"]].values.tolist() == [
+        ["7", "model"],
+        ["07", "popular"],
+        ["nobody", "popular"],
+    ]
     with pytest.raises(SystemExit):
         export(monkeypatch, f"run={odd_run[0].path}", f"out={odd_run[0].path}/metrics.csv")
     with pytest.raises(RunError, match="not a finished run"):

@@ -5,14 +5,14 @@ space:
   all:
     - training.lr=tag(log,interval(0.003,0.03))
     - training.weight_decay=tag(log,interval(0.03,1))
+  bce:
+    - training.weight_decay=tag(log,interval(0.3,10))
   ease:
     - model.l2=tag(log,interval(10,5000))
   lightgcn:
     - training.lr=tag(log,interval(0.01,0.2))
     - training.weight_decay=tag(log,interval(0.001,0.3))
     - model.layers=choice(1,2,3)
-  discount:
-    - framework.gamma=interval(0,1.2)
   cause:
     - framework.weight=tag(log,interval(0.0001,1))
   ips:
@@ -20,6 +20,7 @@ space:
     - framework.floor=choice(0.01,0.05,0.1,0.2)
   dcf:
     - framework.factors=choice(2,5,10,20,50)
+    - framework.strength=tag(log,interval(1,10))
   dice:
     - framework.alpha=tag(log,interval(0.001,0.5))
     - framework.beta=tag(log,interval(0.001,0.1))
@@ -31,8 +32,8 @@ space:
     - framework.gamma=interval(0.1,1)
     - framework.periods=choice(1,5,10)
   macr:
-    - framework.alpha=tag(log,interval(0.03,3))
-    - framework.beta=tag(log,interval(0.001,0.1))
+    - framework.alpha=tag(log,interval(0.01,1))
+    - framework.bias_weight=interval(0.1,0.6)
   ccf_k1: &discrete
     - framework.omega=tag(log,interval(0.01,1))
     - framework.epsilon=tag(log,interval(0.01,1))

@@ -3,6 +3,7 @@
   python -m ccfexp model=gru4rec framework=ccf_r1r       # a simulated shop; no download
   python -m ccfexp dataset=ml100k model=mf framework=ccf_d1 framework.omega=0.3
   python -m ccfexp -m framework=original,ccf_r1r seed=0,1,2      # a sweep
+  python -m ccfexp.compare model=mf framework=ips,mine.py:Mine   # does it help?
 
 Choices (the first is the default)
   dataset     sim, ml100k, ml1m, coat, coat_randomized, coat_paper, yahoo, kuairand,
@@ -29,8 +30,8 @@ Common settings
 
 Add --cfg job to a command to see its settings without running it.
 A finished run is not repeated, and an interrupted one resumes.
-Other commands, each with --help: python -m ccfexp.report, .recommend, .audit, .gating,
-.contract and .dashboard
+Other commands, each with --help: python -m ccfexp.compare, .report, .recommend, .audit,
+.gating, .contract and .dashboard
 """
 
 from ccfexp.recsys.command import COMMAND

@@ -1,30 +1,36 @@
 """The commands as functions, for notebooks. Tables may be DataFrames or paths."""
 
-import hashlib
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
 from ccfexp.audit.analysis import Audit, run_audit
+from ccfexp.audit.lists import Sources
 from ccfexp.audit.settings import AuditSettings
-from ccfexp.config.composition import as_override
-from ccfexp.config.validation import check_fields, flatten
-from ccfexp.errors import SettingError
-from ccfexp.files import atomic_path
+from ccfexp.cli.values import for_one_run, overrides_for
+from ccfexp.compare.design import CompareSettings
+from ccfexp.config.settings import LoggerSettings
+from ccfexp.config.validation import check_fields
 from ccfexp.recsys.command import COMMAND
 from ccfexp.recsys.finished import Run
-from ccfexp.report.collect import collect
+from ccfexp.report.build import build_report
+from ccfexp.report.collect import Collection, collect
+from ccfexp.report.publishing import Report, publish
+from ccfexp.report.settings import Questions
 from ccfexp.reporters import REPORTERS
+from ccfexp.sweeps.main import run_all
+from ccfexp.sweeps.session import opened
 from ccfexp.tables.loading import TableSource
-from ccfexp.tables.typed import frame_to_arrow
 
-__all__ = ["Audit", "Run", "audit", "load_run", "recommend", "results", "run"]
+__all__ = [
+    *("Audit", "Report", "Run", "audit", "compare", "load_run", "recommend", "report", "results"),
+    *("run", "sweep"),
+]
 _log = logging.getLogger(__name__)
+Choice = str | Callable[..., Any]  # a name, file.py:Class, or the class itself
 
 
 def run(
@@ -33,34 +39,82 @@ def run(
     randomized: TableSource | None = None,
     *,
     dataset: str | None = None,
-    model: str | None = None,
-    framework: str | None = None,
+    model: Choice | None = None,
+    framework: Choice | None = None,
     seed: int = 0,
     runs_dir: str | Path = "runs",
     settings: Mapping[str, Any] | None = None,
 ) -> Run:
     """Train and evaluate one experiment, or open it if it has finished.
 
-    Give `interactions` or name a `dataset`. `settings` takes any command-line key, such as
-    `{"framework.omega": 0.3}`.
+    Give `interactions` or name a `dataset`. `settings` takes any command-line key of one run, such
+    as `{"framework.omega": 0.3}`.
     """
-    tables = {"path": interactions, "users_path": users, "randomized_path": randomized}
-    paths = {
-        f"dataset.{key}": _stored(table, Path(runs_dir).expanduser())
-        for key, table in tables.items()
-        if table is not None
-    }
-    if paths and dataset not in (None, "file"):
-        raise SettingError(f"Give tables or dataset={dataset!r}, not both.")
-    choices = {"dataset": "file" if paths else dataset, "model": model, "framework": framework}
-    values: dict[str, Any] = {key: value for key, value in choices.items() if value is not None}
-    values |= {"seed": seed, "runs_dir": runs_dir, **paths, **flatten(settings or {})}
-    overrides = [as_override(key, value, key in COMMAND.groups) for key, value in values.items()]
-    job = COMMAND.plan(COMMAND.compose(overrides))
+    named = {"dataset": dataset, "model": model, "framework": framework, "seed": seed}
+    overrides = overrides_for((interactions, users, randomized), named, runs_dir, settings)
+    job = COMMAND.plan(COMMAND.compose(for_one_run(overrides)))
     finished = Run(COMMAND.run(job).folder.path, components=job.components)
     for caveat in finished.caveats:
         _log.warning("%s", caveat)
     return finished
+
+
+def sweep(
+    interactions: TableSource | None = None,
+    users: TableSource | None = None,
+    randomized: TableSource | None = None,
+    *,
+    dataset: str | Sequence[str] | None = None,
+    model: Choice | Sequence[Choice] | None = None,
+    framework: Choice | Sequence[Choice] | None = None,
+    seed: int | Iterable[int] = 0,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    runs_dir: str | Path = "runs",
+    settings: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Run every combination, and return the rows of `results` for them, failed ones included.
+
+    `grid` lists the values of further keys. `settings` may name a launcher or a search.
+    """
+    named = {"dataset": dataset, "model": model, "framework": framework, "seed": seed}
+    tables = (interactions, users, randomized)
+    with opened(
+        COMMAND, overrides_for(tables, named | {**(grid or {})}, runs_dir, settings)
+    ) as session:
+        run_all(session)
+    return Collection(REPORTERS, list(session.launching.records.values())).frame()
+
+
+def compare(
+    interactions: TableSource | None = None,
+    users: TableSource | None = None,
+    randomized: TableSource | None = None,
+    *,
+    framework: Choice | Sequence[Choice],
+    dataset: str | None = None,
+    model: Choice | Sequence[Choice] | None = None,
+    seed: int = 0,
+    runs_dir: str | Path = "runs",
+    settings: Mapping[str, Any] | None = None,
+    **own: Any,
+) -> Report:
+    """Whether each framework helps. `own` are trials, repeats, metrics, margin, floors and out."""
+    from ccfexp.compare import comparing
+
+    named = {"dataset": dataset, "model": model, "framework": framework, "seed": seed}
+    checked = check_fields(
+        CompareSettings, {k: str(v) if isinstance(v, Path) else v for k, v in own.items()}
+    )
+    overrides = overrides_for((interactions, users, randomized), named, runs_dir, settings)
+    return comparing.compare(overrides, checked)
+
+
+def report(
+    runs_dir: str | Path = "runs", out: str | Path | None = "report", **questions: Any
+) -> Report:
+    """`questions` are metrics, margin and pool_data_seeds."""
+    document = build_report(collect(runs_dir, REPORTERS), check_fields(Questions, questions))
+    return publish(document, out, LoggerSettings())
 
 
 def load_run(folder: str | Path, trust_code: bool = False) -> Run:
@@ -75,38 +129,28 @@ def recommend(
     hide_seen: bool | None = None,
     as_of: Literal["latest", "test"] = "latest",
     trust_code: bool = False,
+    histories: TableSource | None = None,
 ) -> pd.DataFrame:
     """The columns user, item, rank and score, with ids as text."""
     finished = run if isinstance(run, Run) else Run(run, trust_code)
-    return finished.recommend(k, users, hide_seen, as_of)
+    return finished.recommend(k, users, hide_seen, as_of, histories)
 
 
 def audit(
     *,
-    users: TableSource,
+    users: TableSource | None = None,
     recommendations: TableSource | None = None,
     ratings: TableSource | None = None,
     interactions: TableSource | None = None,
+    held_out: TableSource | None = None,
+    baseline: TableSource | None = None,
     **settings: Any,
 ) -> Audit:
-    """The paradox metrics of lists or of ratings. `settings` are the command's, such as `k=20`."""
-    checked = check_fields(AuditSettings, settings)
-    return run_audit(users, recommendations, ratings, interactions, checked)
+    """The paradox and accuracy of any lists. `settings` are the command's, such as `k=20`."""
+    sources = Sources(users, recommendations, ratings, interactions, held_out, baseline)
+    return run_audit(sources, check_fields(AuditSettings, settings))
 
 
 def results(runs_dir: str | Path = "runs") -> pd.DataFrame:
     """One row for each finished, failed or damaged run, with its settings and metrics."""
     return collect(runs_dir, REPORTERS).frame()
-
-
-def _stored(table: TableSource, runs_dir: Path) -> Path:
-    """A DataFrame becomes a file named by its content, and is then read like any other."""
-    if not isinstance(table, pd.DataFrame):
-        return Path(table)
-    buffer = pa.BufferOutputStream()
-    parquet.write_table(frame_to_arrow(table), buffer)
-    content = memoryview(buffer.getvalue())
-    path = runs_dir / ".cache" / f"dataframe-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
-    return path

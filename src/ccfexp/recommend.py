@@ -7,6 +7,7 @@ k             items for each user (10)
 out           a .csv, .csv.gz or .parquet file (standard output)
 users         ids, such as users=007,42 (everyone)
 users_path    a text file with one id on each line
+histories     a table like the run's log; its users are served from it, new ones too
 hide_seen     true leaves out every item that the user has met, and false none (as in the test)
 as_of         latest uses each user's whole history; test stops before the test rows (latest)
 trust_code    true lets a run of someone's own class execute that code (false)
@@ -32,6 +33,7 @@ class _Settings:
     out: str | None = None
     users: Listed[str] | None = None
     users_path: str | None = None
+    histories: str | None = None
     hide_seen: bool | None = None
     trust_code: bool = False
     as_of: Literal["latest", "test"] = "latest"
@@ -46,11 +48,15 @@ def main() -> None:
         run = Run(settings.run, settings.trust_code)
         sources = [v for v in run.result["config"]["dataset"].values() if isinstance(v, str)]
         own_files = [run.path / name for name in run.result["files"]]
-        out = check_destination(settings.out, settings.users_path, *sources, *own_files)
+        out = check_destination(
+            settings.out, settings.users_path, settings.histories, *sources, *own_files
+        )
         users = settings.users
         if settings.users_path is not None:
             users = [*(users or ()), *_lines(Path(settings.users_path))]
-        parts = run.recommend_in_parts(settings.k, users, settings.hide_seen, settings.as_of)
+        parts = run.recommend_in_parts(
+            settings.k, users, settings.hide_seen, settings.as_of, settings.histories
+        )
         rows = write_parts(parts, out, settings.spreadsheet)
         if out:
             messages.print(f"Wrote {rows:,} recommendations to {out}")

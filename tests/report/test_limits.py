@@ -112,9 +112,9 @@ def test_identical_values_get_no_interval(runs):
 
 
 def test_the_metric_that_chose_the_epoch_leads(runs):
-    assert results_of(runs)[0].tables[0].header[3:5] == ["ndcg@10", "hit@1"]
+    assert results_of(runs)[0].tables[1].header[3:5] == ["ndcg@10", "hit@1"]
     edit(runs, "*", lambda result: result.update(monitor="full/ndcg@10"))
-    header = results_of(runs)[0].tables[0].header
+    header = results_of(runs)[0].tables[1].header
     assert header[3:7] == ["full/ndcg@10", "full/hit@1", "ndcg@10", "hit@1"]
 
 

@@ -43,8 +43,8 @@ def test_the_command_writes_every_format(runs, tmp_path):
         assert mean in text
     assert f"{pd.read_csv(out / 'sim_results.csv')['mean'][0]:.4f}" == mean
     figures = {path.stem for path in out.glob("*.pdf")}
-    assert figures == {"sim_omega", "sim_paradox_1", "sim_paradox_2", "sim_tradeoff"}
-    assert re.findall(r'src="(\w+):', page) == ["data"] * 4
+    assert figures == {"sim_gains", "sim_omega", "sim_paradox_1", "sim_paradox_2", "sim_tradeoff"}
+    assert re.findall(r'src="(\w+):', page) == ["data"] * 5
     assert any(key.startswith("sim_results") for key in offline_runs(out)[0].history[0])
     if shutil.which("pdflatex"):
         subprocess.run(
@@ -64,7 +64,7 @@ def test_a_real_gain_gets_a_star(runs):
         per_user.to_parquet(path)
     document, (table,) = results_of(runs)
     assert table.loc["ips", "ndcg@10"].change == pytest.approx(0.05)
-    assert str(document.tables[0].rows[1][3]).endswith("%*)")
+    assert str(document.tables[1].rows[1][3]).endswith("%*)")
 
 
 @pytest.mark.parametrize("winner", [0.1, 3])

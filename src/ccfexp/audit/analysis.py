@@ -1,17 +1,20 @@
 """Running an audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ccfexp.audit.lists import Lists, read_ratings, read_recommendations
+from ccfexp.audit.accuracy import read_likes, score_systems
+from ccfexp.audit.lists import Lists, Sources, read_ratings, read_recommendations
 from ccfexp.audit.settings import AuditSettings
 from ccfexp.audit.worst import worst_pairs
 from ccfexp.data.groups import group_users
+from ccfexp.data.ids import ordered_ids
 from ccfexp.data.logs import LogReader
-from ccfexp.errors import DataError, SettingError
+from ccfexp.errors import DataError
 from ccfexp.evaluation.metrics import catalogue
 from ccfexp.evaluation.paradox import Recommenders, membership_matrix, paradox_curve, usable_length
 from ccfexp.tables.loading import TableSource
@@ -22,33 +25,49 @@ _PAIR_COLUMNS = ["attribute", "pair", "kind", "item", "group", "recommend", "use
 @dataclass(frozen=True)
 class Audit:
     k: int
-    metrics: dict[str, float]  # at k, under the keys that a run uses
-    curve: pd.DataFrame  # a row for each attribute and K
-    pairs: pd.DataFrame  # a row for each of the worst pairs' items and groups; no group is overall
-    exposed: bool  # whether the pairs count the users who met an item, or everyone
+    metrics: dict[str, float]  # under the keys that a run uses
     notes: list[str]
+    curve: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each attribute and K
+    # A row for each of the worst pairs' items and groups; no group is overall.
+    pairs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    exposed: bool = False  # whether the pairs count the users who met an item, or everyone
+    accuracy: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each metric
 
 
-def run_audit(
-    users: TableSource,
-    recommendations: TableSource | None,
-    ratings: TableSource | None,
-    interactions: TableSource | None,
-    settings: AuditSettings,
-) -> Audit:
+def run_audit(sources: Sources, settings: AuditSettings) -> Audit:
     reader = LogReader(settings.columns, settings, "")
-    depth, notes = max([settings.k, *settings.curve]), reader.notes
-    if recommendations is not None and ratings is None:
-        lists = read_recommendations(reader, recommendations, interactions, depth, settings.seed)
-    elif ratings is not None and recommendations is None and interactions is None:
-        lists = read_ratings(reader, ratings, depth, settings.seed)
-    else:
-        raise SettingError("Give either recommendations (and perhaps interactions) or ratings.")
-    table, cuts = reader.users(users, lists.user_ids, settings.attributes, settings.cuts)
-    groups = group_users(table, lists.user_ids, settings.attributes, cuts, notes)
-    if not groups:
-        raise DataError(f"No column of the users table forms groups. {notes[-1]}")
+    depth, notes = max([settings.k, settings.cutoff, *settings.curve]), reader.notes
 
+    def lists_in(source: TableSource) -> Lists:
+        return read_recommendations(reader, source, sources.interactions, depth, settings.seed)
+
+    if sources.recommendations is None:
+        lists = read_ratings(reader, sources.ratings, depth, settings.seed)
+    else:
+        lists = lists_in(sources.recommendations)
+    audit, groups_of = Audit(settings.k, {}, notes), None
+    if sources.users is not None:
+        table, cuts = reader.users(
+            sources.users, lists.user_ids, settings.attributes, settings.cuts
+        )
+        groups_of = partial(group_users, table, attributes=settings.attributes, cuts=cuts)
+        if not (groups := groups_of(lists.user_ids, notes=notes)):
+            raise DataError(f"No column of the users table forms groups. {notes[-1]}")
+        audit = _paradox(lists, groups, settings, notes)
+    if sources.held_out is None:
+        return audit
+    likes = read_likes(reader, sources.held_out, settings)
+    systems = [lists, *([] if sources.baseline is None else [lists_in(sources.baseline)])]
+    users = ordered_ids(likes["user"])
+    groups = groups_of(users, notes=[]) if groups_of else {}
+    accuracy = score_systems(systems, likes, users, groups, settings, notes)
+    metrics = audit.metrics | dict(zip(accuracy["metric"], accuracy["value"], strict=True))
+    return replace(audit, metrics=metrics, accuracy=accuracy, notes=list(dict.fromkeys(notes)))
+
+
+def _paradox(
+    lists: Lists, groups: dict[str, pd.Categorical], settings: AuditSettings, notes: list[str]
+) -> Audit:
     n_items, longest = len(lists.item_ids), lists.items.shape[1]
     k = usable_length(min(settings.k, longest), n_items)
     if k != settings.k:
@@ -58,6 +77,7 @@ def run_audit(
     curve = paradox_curve(lists.items, codes, lists.exposure, lengths, settings, settings.seed, k)
     if not curve.flat(k):
         raise DataError(curve.notes[-1])
+    notes += curve.notes
     coverage = catalogue.coverage(catalogue.list_counts(lists.items[:, :k], n_items))
     return Audit(
         k=k,
@@ -65,7 +85,7 @@ def run_audit(
         curve=pd.DataFrame(curve.rows()),
         pairs=pd.DataFrame(_pair_rows(lists, groups, k, settings.pairs), columns=_PAIR_COLUMNS),
         exposed=bool(lists.exposure.nnz),
-        notes=notes + curve.notes,
+        notes=notes,
     )
 
 

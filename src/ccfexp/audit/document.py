@@ -8,6 +8,7 @@ import pandas as pd
 from ccfexp.audit.analysis import Audit
 from ccfexp.console import PARADOX_HEADER, paradox_rows
 from ccfexp.report.document import Cell, Document, Figure, Table
+from ccfexp.report.tables import plus_minus
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -16,6 +17,32 @@ _COLOURS = {"paradox": "#0072B2", "reversal": "#D55E00", "simpson": "#009E73"}
 
 
 def audit_document(audit: Audit) -> Document:
+    parts = [_accuracy_table(audit.accuracy)] if len(audit.accuracy) else []
+    return Document(
+        "Audit", audit.notes, [*parts, *(_paradox_parts(audit) if len(audit.curve) else [])]
+    )
+
+
+def _accuracy_table(accuracy: pd.DataFrame) -> Table:
+    caption = "Means over the users with a held-out like, with 95% intervals."
+    header = ["metric", "users", "value"]
+    rows = [
+        [row.metric, row.users, Cell(f"{row.value:.4f}", plus_minus(row.interval))]
+        for row in accuracy.itertuples()
+    ]
+    if "baseline" in accuracy:
+        caption += " The test is paired over users, and corrected for the number of groups."
+        header += ["baseline", "change", "verdict"]
+        for cells, row in zip(rows, accuracy.itertuples(), strict=True):
+            interval = "" if pd.isna(row.low) else f"({row.low:+.1%} to {row.high:+.1%})"
+            change = Cell("" if pd.isna(row.change) else f"{row.change:+.1%}", interval)
+            cells += [row.baseline, change, row.verdict.replace("_", " ")]
+    return Table(
+        "accuracy", "The lists against held-out likes", caption, header, rows, data=accuracy
+    )
+
+
+def _paradox_parts(audit: Audit) -> list[Table | Figure]:
     coverage = audit.metrics["paradox_coverage"]
     summary = Table(
         "summary",
@@ -48,8 +75,7 @@ def audit_document(audit: Audit) -> Document:
         data=audit.curve,
     )
     pairs = [_pairs_table(audit, number, name) for number, name in enumerate(attributes, 1)]
-    parts = [summary, figure, *(table for table in pairs if table.rows), curve]
-    return Document("Paradox audit", audit.notes, parts)  # type: ignore[arg-type]
+    return [summary, figure, *(table for table in pairs if table.rows), curve]
 
 
 def _pairs_table(audit: Audit, number: int, attribute: str) -> Table:

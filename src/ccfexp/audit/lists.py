@@ -10,7 +10,7 @@ from ccfexp.data.cleaning import ordered_rows
 from ccfexp.data.ids import ordered_ids, positions_of
 from ccfexp.data.logs import LogReader
 from ccfexp.data.ragged import Ragged
-from ccfexp.errors import DataError
+from ccfexp.errors import DataError, SettingError
 from ccfexp.evaluation.paradox import exposure_matrix
 from ccfexp.tables.columns import Role
 from ccfexp.tables.loading import TableSource
@@ -20,11 +20,34 @@ _SCORE = Role("score", ("score", "prediction", "predicted", "est"), ("rating",),
 
 
 @dataclass(frozen=True)
+class Sources:
+    users: TableSource | None = None
+    recommendations: TableSource | None = None
+    ratings: TableSource | None = None
+    interactions: TableSource | None = None
+    held_out: TableSource | None = None
+    baseline: TableSource | None = None  # another system's recommendations
+
+    def __post_init__(self) -> None:
+        given = {name for name, source in vars(self).items() if source is not None}
+        if ("recommendations" not in given and given - {"users"} != {"ratings"}) or {
+            "recommendations",
+            "ratings",
+        } <= given:
+            raise SettingError("Give either recommendations (and perhaps interactions) or ratings.")
+        if not given & {"users", "held_out"}:
+            raise SettingError("Give users for the paradox, held_out for accuracy, or both.")
+        if "baseline" in given and "held_out" not in given:
+            raise SettingError("A baseline is compared on held-out likes, so give held_out too.")
+
+
+@dataclass(frozen=True)
 class Lists:
     user_ids: pd.Index
     item_ids: pd.Index
     items: np.ndarray  # [users, length], best first, padded with -1
     exposure: sparse.csr_array  # [items, users]; empty when nobody knows who met what
+    met: np.ndarray  # [items]: by how many users, those without a list too
 
 
 def read_recommendations(
@@ -81,4 +104,6 @@ def _ranked(
     if unlisted := int((users < 0).sum()):
         notes.append(f"Left out {unlisted:,} interactions of users who have no list.")
     exposure = exposure_matrix(users[users >= 0], items[users >= 0], len(user_ids), len(item_ids))
-    return Lists(user_ids, item_ids, lists.padded(), exposure)
+    return Lists(
+        user_ids, item_ids, lists.padded(), exposure, np.bincount(items, minlength=len(item_ids))
+    )

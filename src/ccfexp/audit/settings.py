@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ccfexp.constraints import Count, Listed
+from ccfexp.constraints import Count, Listed, OpenShare
 from ccfexp.evaluation.settings import ListLength, ParadoxSettings
+from ccfexp.report.settings import Questions
 from ccfexp.tables.settings import ColumnName, Columns, Spelling
 
 
@@ -20,4 +21,8 @@ class AuditSettings(ParadoxSettings, Spelling):
     cuts: dict[str, Listed[float]] = field(default_factory=dict)
     columns: ListColumns = field(default_factory=ListColumns)
     pairs: Count = 5
+    cutoff: ListLength = 10  # for accuracy
+    like_threshold: float | None = None
+    likes: Listed[str] | None = None
+    margin: OpenShare = Questions.margin
     seed: Count = 0

@@ -15,10 +15,10 @@ def answer_help(usage: str | None) -> None:
         raise SystemExit(0)
 
 
-def parse_arguments(schema: type[T], usage: str | None) -> T:
+def parse_arguments(schema: type[T], usage: str | None, arguments: list[str] | None = None) -> T:
     answer_help(usage)
     values: dict[str, Any] = {}
-    for argument in sys.argv[1:]:
+    for argument in sys.argv[1:] if arguments is None else arguments:
         key, equals, value = argument.lstrip("+").partition("=")
         if not equals:
             raise SettingError(f"'{argument}' is not of the form key=value. Try --help.")

@@ -1,6 +1,7 @@
 """From `key=value` settings to one plain config, through Hydra."""
 
 import difflib
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -8,7 +9,9 @@ from numbers import Real
 from typing import Any
 
 import hydra
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Quote, QuotedString
 from hydra.errors import HydraException
@@ -19,18 +22,20 @@ from ccfexp.config.presets import CONF_DIR, options_of, register_presets
 from ccfexp.errors import SettingError
 
 _PLUGINS = {"joblib": "joblib", "ray": "ray", "slurm": "submitit", "slurm_local": "submitit"}
+TAKE_CLASSES = ("model", "framework", "loss")
+_TO_SEARCH = "Use search=optuna on the command line or in api.sweep, or compare."
 
 
-def as_override(key: str, value: Any, is_choice: bool = False) -> str:
+def spelled(value: Any) -> str:
     """A Python value in Hydra's grammar."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(spelled, value))}]"
+    if value is None or isinstance(value, Real):
+        return "null" if value is None else str(value)
+    return QuotedString(str(value), Quote.single).with_quotes()
 
-    def spelled(value: Any) -> str:
-        if isinstance(value, list | tuple):
-            return f"[{','.join(map(spelled, value))}]"
-        if value is None or isinstance(value, Real) or is_choice:
-            return "null" if value is None else str(value)
-        return QuotedString(str(value), Quote.single).with_quotes()
 
+def as_override(key: str, value: Any) -> str:
     return f"{key}={spelled(value)}"
 
 
@@ -39,14 +44,21 @@ def key_of(override: str) -> str:
 
 
 def compose(name: str, overrides: Sequence[str], groups: Mapping[str, str]) -> dict[str, Any]:
-    """The config that these command-line settings give, even inside another Hydra app."""
-    outer = GlobalHydra.instance().hydra
+    """The config that these command-line settings give."""
+    with own_hydra():
+        return plain_config(hydra.compose(name, for_hydra(overrides, groups, sweep=False)))
+
+
+@contextmanager
+def own_hydra() -> Iterator[Any]:
+    """Hydra over conf/, even inside another Hydra app."""
+    outer, outer_config = GlobalHydra.instance().hydra, HydraConfig.instance().cfg
     GlobalHydra.instance().clear()
     try:
         with hydra_errors(), hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-            return plain_config(hydra.compose(name, for_hydra(overrides, groups, sweep=False)))
+            yield GlobalHydra.instance().hydra
     finally:
-        GlobalHydra.instance().hydra = outer
+        GlobalHydra.instance().hydra, HydraConfig.instance().cfg = outer, outer_config
 
 
 def for_hydra(
@@ -74,6 +86,8 @@ def for_hydra(
         if parsed.is_sweep_override() and not sweep:
             hint = "Add -m to sweep over the values, or put them in [brackets] for a list."
             raise SettingError(f"{override} has several values. {hint}")
+        if key.split(".")[0] == "search" and value.strip("'") != "none" and not sweep:
+            raise SettingError(f"{key} belongs to a search, and this is one run. {_TO_SEARCH}")
         if key not in groups:
             section = {"search": "hydra.sweeper.", "launcher": "hydra."}.get(key.split(".")[0], "")
             prepared.append(f"++{section}{key}={value}")
@@ -81,8 +95,10 @@ def for_hydra(
         options = options_of(groups[key])
         if isinstance(pattern := parsed.value(), Glob):  # Hydra's would take in `custom`
             value, parsed = _parse(key, f"{key}=choice({','.join(pattern.filter(options))})")
-        for choice in parsed.sweep_string_iterator() if parsed.is_choice_sweep() else [value]:
-            _check_choice(key, choice.strip("'\""), None if own_choices else options)
+        typed = parsed.sweep_iterator() if parsed.is_choice_sweep() else [parsed.value()]
+        texts = [getattr(choice, "text", None) or str(choice) for choice in typed]  # unquoted
+        choices = [_choice(key, text, None if own_choices else options) for text in texts]
+        value = f"choice({','.join(choices)})" if parsed.is_choice_sweep() else choices[0]
         prepared.append(f"{key if groups[key] == key else f'{groups[key]}@_global_'}={value}")
     return prepared
 
@@ -116,7 +132,12 @@ def _parse(key: str, override: str) -> tuple[str, Any]:
     raise SettingError(f"'{override}' is not of the form key=value. Try --help.")
 
 
-def _check_choice(group: str, choice: str, options: list[str] | None) -> None:
+def _choice(group: str, choice: str, options: list[str] | None) -> str:
+    """The option's name in Hydra. A user's class, such as mine.py:Mine, becomes an option."""
+    if group in TAKE_CLASSES and "." in choice:
+        name = f"own_{hashlib.sha256(choice.encode()).hexdigest()[:10]}"
+        ConfigStore.instance().store(name, {"_target_": choice}, group)
+        return name
     plugin = _PLUGINS.get(choice) if group == "launcher" else None
     if plugin and not find_spec(f"hydra_plugins.hydra_{plugin}_launcher"):
         raise SettingError(f"This launcher needs an extra: pip install '.[{choice.split('_')[0]}]'")
@@ -124,3 +145,4 @@ def _check_choice(group: str, choice: str, options: list[str] | None) -> None:
         near = difflib.get_close_matches(choice.lower(), options, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         raise SettingError(f"Unknown {group} '{choice}'.{hint} Choices: {', '.join(options)}.")
+    return choice

@@ -16,19 +16,20 @@ _LOADED: dict[Path, bytes] = {}
 
 def load(target: str, key: str) -> tuple[Any, dict[Path, bytes]]:
     """The class, and the user's files behind it. Those edited since their import load again."""
-    cls = _locate(target, key)
-    modules = _own_modules(cls)
+    cls, home = _locate(target, key)
+    modules = _own_modules(cls, home)
     if any(path in _LOADED and _LOADED[path] != path.read_bytes() for path in modules):
         for path, name in modules.items():
             if name != "__main__":
                 del sys.modules[name]
                 _LOADED.pop(path, None)
-        cls = _locate(target, key)
-    return cls, {path: _LOADED.setdefault(path, path.read_bytes()) for path in _own_modules(cls)}
+        cls, home = _locate(target, key)
+    files = _own_modules(cls, home)
+    return cls, {path: _LOADED.setdefault(path, path.read_bytes()) for path in files}
 
 
-def _locate(target: str, key: str) -> Any:
-    """`package.module.Class`, or `path/to/file.py:Class`."""
+def _locate(target: str, key: str) -> tuple[Any, ModuleType | None]:
+    """`package.module.Class`, or `path/to/file.py:Class`, and the module that made it."""
     place, _, name = target.rpartition(":" if ".py:" in target else ".")
     try:
         module = _import_file(Path(place)) if ".py:" in target else importlib.import_module(place)
@@ -39,7 +40,8 @@ def _locate(target: str, key: str) -> Any:
         ) from error
     if not hasattr(found, "__qualname__"):
         raise SettingError(f"{key}._target_={target} is not a class.")
-    return found
+    packed = vars(module).get("PACKED") is found  # see `cells`
+    return found, module if packed else sys.modules.get(found.__module__)
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -60,7 +62,7 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _own_modules(cls: Any) -> dict[Path, str]:
+def _own_modules(cls: Any, home: ModuleType | None) -> dict[Path, str]:
     """The file of a user's class, and every uninstalled file that it imports, however deeply."""
     libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
     found: dict[Path, str] = {}
@@ -77,7 +79,7 @@ def _own_modules(cls: Any) -> dict[Path, str]:
             for name in imported_names(path.read_bytes(), module.__package__):
                 visit(sys.modules.get(name), False)
 
-    visit(sys.modules.get(cls.__module__), True)
+    visit(home, True)
     if not found and not cls.__module__.startswith("ccfexp."):
         raise SettingError(f"{cls.__name__} must be defined in a file, so that edits are noticed.")
     return found

@@ -22,8 +22,8 @@ _RUNNER_OWNED = (
 @dataclass(frozen=True, kw_only=True)
 class LoggerSettings:
     name: Literal["local", "wandb"] = "local"
-    project: str = "ccfexp"
-    entity: str | None = None
+    project: str | None = None  # None follows WANDB_PROJECT, and else is ccfexp
+    entity: str | None = None  # None follows WANDB_ENTITY
     group: str | None = None
     mode: Literal["online", "offline"] | None = None  # None follows WANDB_MODE
 

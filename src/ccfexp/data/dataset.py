@@ -63,7 +63,13 @@ class Log:
 
     def until(self, ends: np.ndarray) -> "Log":
         """Each user's rows before `ends[user]`."""
-        starts = self.offsets[:-1]
+        return self._spans(self.offsets[:-1], ends)
+
+    def of_users(self, users: np.ndarray) -> "Log":
+        """The rows of these users, in their order; -1 stands for a user with none."""
+        return self._spans(*(self.offsets[users + step] * (users >= 0) for step in (0, 1)))
+
+    def _spans(self, starts: np.ndarray, ends: np.ndarray) -> "Log":
         return self.take(spans(starts, ends)[1], np.concatenate([[0], np.cumsum(ends - starts)]))
 
     def in_time_order(self) -> "Log":

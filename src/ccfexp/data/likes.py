@@ -1,9 +1,10 @@
 """Which rows are likes. Where the data does not settle it, the user is asked."""
 
+from typing import Protocol
+
 import numpy as np
 import pandas as pd
 
-from ccfexp.data.source import Source
 from ccfexp.errors import DataError
 from ccfexp.tables.labels import label_key
 
@@ -11,8 +12,16 @@ STAR_THRESHOLD = 4.0
 _MOST_SHOWN = 12
 
 
+class LikeRule(Protocol):
+    @property
+    def like_threshold(self) -> float | None: ...
+
+    @property
+    def likes(self) -> list[str] | None: ...
+
+
 def with_likes(
-    table: pd.DataFrame, source: Source, randomized: bool = False
+    table: pd.DataFrame, source: LikeRule, randomized: bool = False
 ) -> tuple[pd.DataFrame, str]:
     """The table with a `liked` column, and the rule in words."""
     rated = "rating" in table and table["rating"].notna().any()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from ccfexp.data.groups import Cuts
+from ccfexp.errors import DataError
 from ccfexp.tables.columns import ITEM, TIME, USER, Role, name_key
 from ccfexp.tables.feedback import (
     EVENT,
@@ -23,6 +24,8 @@ from ccfexp.tables.settings import Columns, Spelling
 from ccfexp.tables.table import InputTable
 
 AGE_CUT = 35.0  # the paper's
+ANONYMOUS = "anonymous"
+_VISITS = ("(session|visit|anonymous|cookie)(id)?",)
 
 
 @dataclass
@@ -54,7 +57,20 @@ class LogReader:
             roles = [rating, event, self.role(TIME), self.role(PROPENSITY)]
         else:
             roles = [rating, replace(event, required=False).preferring(event.chosen)]
-        table = self._open(source, roles, main)
+        return self._events(self._open(source, roles, main), main)
+
+    def histories(self, source: TableSource) -> pd.DataFrame:
+        """Like the main table, but it needs only items. With no other column, it is one visit."""
+        user = replace(USER, last_resort=_VISITS, required=False)
+        roles = [
+            replace(self.role(role), required=role.required).preferring(self.role(role).chosen)
+            for role in (user, ITEM, RATING, EVENT, TIME)
+        ]
+        table = InputTable(source, roles, self.spelling, self.section, self.notes, "if_missing")
+        return self._events(table, None)
+
+    def _events(self, table: InputTable, main: pd.DataFrame | None) -> pd.DataFrame:
+        rating, event = self.role(RATING), self.role(EVENT)
         if "rating" not in table.positions and rating.chosen is None:
             find_rating(table, rating.setting)
         if "event" not in table.positions and event.chosen is not False:
@@ -116,8 +132,15 @@ class LogReader:
         table.describe()
         if ignored := [table.header[position] for position in table.other_columns()]:
             self.notes.append(f"Ignored its columns {', '.join(ignored[:20])}.")
-        table.drop_without("user", "item")
-        rows = pd.DataFrame({key: table.ids(table.positions[key]) for key in ("user", "item")})
+        keys = [key for key in ("user", "item") if key in table.positions]
+        if ignored and "user" not in keys:
+            raise DataError(
+                f"{table.name} has no user column. Is it one of {ignored[:20]}? Call it user."
+            )
+        table.drop_without(*keys)
+        rows = pd.DataFrame(
+            {"user": ANONYMOUS} | {key: table.ids(table.positions[key]) for key in keys}
+        )
         if main is None:
             self._main_name = _called(table, "main")
         else:

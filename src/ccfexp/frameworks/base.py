@@ -20,7 +20,7 @@ from ccfexp.evaluation.split import SplitEvaluation
 from ccfexp.frameworks.losses import Loss
 from ccfexp.frameworks.settings import TrainingSettings
 from ccfexp.models.base import Recommender
-from ccfexp.models.layers import Embedding, gather_rows
+from ccfexp.models.layers import Embedding, UserTable, gather_rows
 from ccfexp.seeds import derive_seed
 
 # In events, for a model that ignores the history. Longer ones update a user too seldom.
@@ -113,6 +113,13 @@ class Framework(LightningModule):
 
     def use_original(self, model: Recommender) -> None:
         raise NotImplementedError
+
+    @torch.no_grad()
+    def forget_users(self) -> None:
+        """Make every user the average one, to serve people whom training never saw."""
+        for table in self.modules():
+            if isinstance(table, UserTable):
+                table.weight.copy_(table.weight.mean(0))
 
     def ranking_loss(
         self, score: Callable[[Any, Tensor], Tensor], state: Any, batch: Batch

@@ -46,6 +46,10 @@ class DCF(Framework):
         self.user_factors.copy_(users)
         self.item_factors.copy_(items)
 
+    def forget_users(self) -> None:
+        super().forget_users()
+        self.user_factors.zero_()
+
     def encode(self, users: Tensor, history: History) -> _State:
         gamma = self.strength * gather_rows(self.gamma, users)[:, None]
         exposure = gamma * gather_rows(self.user_factors, users)

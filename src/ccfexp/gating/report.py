@@ -24,7 +24,7 @@ _TRUTH = ("ctr", "clicks", "regret", "shown/complier", "shown/always_taker", "sh
 def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
     measured = [f"{prefix}{key}" for prefix in ("", "assumed/") for key in _MEASURED]
     for suffix, title, keys in (
-        ("results", "results", [*measured, "resource_use"]),
+        ("results", "results", block.metrics or [*measured, "resource_use"]),
         ("truth", "against the simulator's truth", [f"truth/{key}" for key in _TRUTH]),
     ):
         if metrics := [key for key in keys if key in block.example["test"]]:
@@ -75,5 +75,4 @@ REPORTER = Reporter(
     | {"truth/regret": -1},
     baseline_title="naive objective",
     prefix="gating on ",
-    pools=True,
 )

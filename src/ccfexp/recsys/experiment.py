@@ -96,10 +96,20 @@ def train_and_test(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
         "counts": counts,
         **summary,
         "test": test,
+        "test_rows": _test_rows(dataset, job),
         "notes": [*notes, *paradox.curve.notes],
         "caveats": caveats_among(notes),
         "own_code": own_code,
     }
+
+
+def _test_rows(dataset: Dataset, job: Job[Settings]) -> str:
+    """Where they come from, which decides what the test can show."""
+    if dataset.log.randomized is not None:
+        return "randomized"
+    if "test" in job.data.files:
+        return "given"
+    return "intervened" if job.data.source.split == "intervened" else "logged"
 
 
 def prepared_data(job: Job[Settings]) -> tuple[Dataset, Path]:

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from ccfexp.caveats import caveats_of
 from ccfexp.config.components import Component, Slot, require_trust, resolve
 from ccfexp.data.dataset import Dataset
 from ccfexp.data.storage import load_dataset
-from ccfexp.errors import DataError, RunError, SettingError
+from ccfexp.errors import RunError, SettingError
 from ccfexp.limits import require_memory
+from ccfexp.recsys.audience import logged_audience, read_audience
 from ccfexp.recsys.planning import DATA, FRAMEWORK, KIND, MODEL
 from ccfexp.store.folder import PER_USER, RunFolder
 from ccfexp.store.identity import sources_digest
+from ccfexp.tables.loading import TableSource
 
 if TYPE_CHECKING:
     from ccfexp.frameworks.base import Framework
@@ -73,38 +73,43 @@ class Run:
         users: Iterable[object] | None = None,
         hide_seen: bool | None = None,
         as_of: Literal["latest", "test"] = "latest",
+        histories: TableSource | None = None,
     ) -> pd.DataFrame:
-        """The columns user, item, rank and score. `as_of="test"` leaves the test rows unseen."""
-        if users is None:
+        """The columns user, item, rank and score. `as_of="test"` leaves the test rows unseen.
+
+        With `histories`, or a user whom the run never saw, `source` says what made each list.
+        """
+        if users is None and histories is None:
             sizes = self.dataset.sizes
             size = sizes.n_users * min(k, sizes.n_items) * _BYTES_PER_RECOMMENDATION
             require_memory(size, "This DataFrame", "python -m ccfexp.recommend writes it in parts.")
-        return pd.concat(self.recommend_in_parts(k, users, hide_seen, as_of), ignore_index=True)
+        parts = self.recommend_in_parts(k, users, hide_seen, as_of, histories)
+        return pd.concat(parts, ignore_index=True)
 
     def recommend_in_parts(
-        self, k: int, users: Iterable[object] | None, hide_seen: bool | None, as_of: str
+        self,
+        k: int,
+        users: Iterable[object] | None,
+        hide_seen: bool | None,
+        as_of: str,
+        histories: TableSource | None = None,
     ) -> Iterator[pd.DataFrame]:
         if k < 1 or as_of not in ("latest", "test"):
             raise SettingError("k must be at least 1, and as_of must be 'latest' or 'test'.")
-        data, rows = self.dataset, self._rows_of(users)
-        from ccfexp.evaluation.evaluator import Evaluator
-
-        ends = data.test.history_end if as_of == "test" else data.log.offsets[1:]
-        log = replace(data.log, hides=None) if hide_seen else data.log
-        log = log if as_of == "test" else log.in_time_order()
-        evaluator = Evaluator(log, ends, data.sizes.n_items, self.module.model.history_length)
-        for chunk, items, scores in evaluator.top_items(
-            self.module.rank_scores, rows, k, hide_seen is not False
-        ):
-            owners, places = (items >= 0).nonzero()
-            yield pd.DataFrame(
-                {
-                    "user": data.user_ids[chunk[owners]],
-                    "item": data.item_ids[items[owners, places]],
-                    "rank": places + 1,
-                    "score": scores[owners, places],
-                }
+        data, wanted = self.dataset, _ids_of(users)
+        if histories is None:
+            audience = logged_audience(data, wanted, as_of)
+        elif as_of == "test" or wanted is not None:
+            raise SettingError(
+                "histories gives the users and their events, so leave out users and as_of."
             )
+        else:
+            audience = read_audience(histories, data, self.result["config"])
+        from ccfexp.recsys.serving import lists_for
+
+        return lists_for(
+            audience, data, self.module, self._load, k, hide_seen, histories is not None
+        )
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -113,6 +118,9 @@ class Run:
 
     @cached_property
     def module(self) -> "Framework":
+        return self._load()
+
+    def _load(self) -> "Framework":
         from ccfexp.recsys.reloading import Recipe
 
         components = self._components or {s.key: self._component(s) for s in (MODEL, FRAMEWORK)}
@@ -134,20 +142,11 @@ class Run:
             f"{self.path / 'code' / slot.key}."
         )
 
-    def _rows_of(self, users: Iterable[object] | None) -> np.ndarray:
-        known = self.dataset.user_ids
-        if users is None:
-            return np.arange(len(known))
-        wanted = pd.Index(
-            [str(users)] if isinstance(users, str | int) else map(str, users)
-        ).unique()
-        if wanted.empty:
-            raise SettingError("The list of users is empty.")
-        rows = known.get_indexer(wanted)
-        if len(unknown := wanted[rows < 0]):
-            more = f" and {len(unknown) - 10:,} more" if len(unknown) > 10 else ""
-            raise DataError(
-                f"The run does not know the users {unknown[:10].tolist()}{more}. "
-                f"Its ids look like {known[0]!r}."
-            )
-        return np.asarray(rows)
+
+def _ids_of(users: Iterable[object] | None) -> pd.Index | None:
+    if users is None:
+        return None
+    ids = pd.Index([str(users)] if isinstance(users, str | int) else map(str, users)).unique()
+    if ids.empty:
+        raise SettingError("The list of users is empty.")
+    return ids

@@ -1,6 +1,7 @@
 """The recommendation part of a report."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from pyarrow import parquet
 
@@ -15,6 +16,17 @@ from ccfexp.report.selection import Block, Reporter
 from ccfexp.store.folder import PER_USER, RESULT
 from ccfexp.store.record import Record
 
+_SCOPES = {
+    "logged": "The test rows come from the same log as the training rows. They show how well a "
+    "method predicts that log, and cannot show that a bias was removed: for that, use "
+    "dataset.split=intervened or randomized rows.",
+    "intervened": "The test rows are logged likes, drawn so that rare items count about as much as "
+    "popular ones. They can show that popularity bias was removed, but no other bias of the log.",
+    "randomized": "The test items were shown at random, so they can show that a bias was removed.",
+    "given": "The test rows are your own. They can show that a bias was removed only if they were "
+    "gathered without it.",
+}
+
 
 def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
     test, cutoffs = block.example["test"], block.example["config"]["evaluation"]["cutoffs"]
@@ -26,18 +38,21 @@ def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
     attributes = [key.partition("/")[2] for key in test if key.startswith("paradox/")]
     paradox = tables.with_nulls([f"paradox/{attribute}" for attribute in attributes])
     excess = [f"paradox_excess/{attribute}" for attribute in attributes]
-    wider += other_keys(block.example)
+    ends = [key for key in test if key.startswith(("head/", "tail/"))]
+    wider += [key for key in other_keys(block.example) if key not in ends]
     context = [*excess, "paradox_coverage"] if attributes else []
-    results = accuracy + sampled + paradox
+    results = list(block.metrics) or accuracy + sampled + paradox
     noise = [key for key in test if key.startswith(tuple(robustness.DIRECTIONS))]
     groups = [key for key in test if key.startswith(subsets.GROUP)]
     groups = [key for key in groups if ("/full/" in key) == block.monitor.startswith("full/")]
-    comparison = compare(block, list(dict.fromkeys(results + context + wider + noise + groups)))
+    shown = [*results, *accuracy, *context, *wider, *ends, *noise, *groups]
+    comparison = compare(block, list(dict.fromkeys(shown)))
 
     for suffix, title, metrics in (
         ("results", "results", results),
         ("null", "paradox beyond its null, and the coverage of its lists", context),
         ("catalogue", "over the whole catalogue", wider),
+        ("head_and_tail", "on the most liked fifth of the items, and on the rest", ends),
         ("noise", "with corrupted histories", noise),
         ("groups", "for each group of users", groups),
     ):
@@ -70,11 +85,24 @@ def _check(record: Record) -> None:
             parquet.read_metadata(path)
 
 
+def _scope(result: dict[str, Any]) -> str:
+    scope = _SCOPES[result["test_rows"]]
+    if (
+        result["test_rows"] == "randomized"
+        and result["config"]["dataset"]["randomized_valid_share"] == 0
+    ):
+        scope += " But logged rows chose the settings, and they reward the very bias to remove."
+    return scope
+
+
 REPORTER = Reporter(
     kind=KIND,
     parts=_parts,
     check=_check,
-    needs={"config.evaluation.cutoffs": list},
+    needs={"config.evaluation.cutoffs": list, "test_rows": str},
+    scope=_scope,
+    floor_models=("pop", "ease"),
+    floor_method="discount",
     directions={k: v for f in families() for k, v in f.DIRECTIONS.items()}
     | {"paradox_excess/": -1},
     baseline_title="Original",

@@ -24,6 +24,8 @@ class Collection:
     records: list[Record] = field(default_factory=list)
     unfinished: list[RunFolder] = field(default_factory=list)
     damaged: dict[RunFolder, str] = field(default_factory=dict)  # with the cause
+    # By model and method, the error of each that was meant to be judged, and has no runs for it.
+    lost: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def frame(self) -> pd.DataFrame:
         """One row a run: its folder, status, settings (`model.name`) and metrics (`test/hit@1`)."""

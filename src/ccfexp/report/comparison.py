@@ -1,45 +1,32 @@
 """Each method against its model's baseline, as numbers."""
 
 from collections.abc import Sequence
-from functools import cache
 from math import hypot
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ccfexp.report.selection import Block, Pairing, Seed, Setting
-from ccfexp.report.statistics import holm, is_testable, paired_p_value
+from ccfexp.report.selection import Block, Pairing
+from ccfexp.report.statistics import holm, is_testable, paired_mean, paired_p_value
 
 
 def compare(block: Block, metrics: Sequence[str]) -> pd.DataFrame:
     """A row for each model, method and metric. Changes and tests use the seeds that both have."""
 
-    @cache
-    def per_user(setting: Setting, seed: Seed) -> dict[str, np.ndarray]:
-        return setting.runs[seed].per_user(metrics)
-
-    def values(setting: Setting, metric: str, seeds: list[Seed]) -> np.ndarray:
-        """[seeds, users], or [seeds, 1] for a metric that is no mean over users."""
-        tables = [per_user(setting, seed) for seed in seeds]
-        if all(metric in table for table in tables):
-            return np.stack([table[metric] for table in tables])
-        return setting.metric(metric, seeds)[:, None]
-
     def row(pairing: Pairing, metric: str) -> dict[str, Any]:
         own, baseline = pairing.chosen.metric(metric), block.baseline(pairing.model)
         change = relative = p_value = np.nan
-        if baseline is not None and baseline is not pairing:
-            seeds = [seed for seed in pairing.chosen.runs if seed in baseline.chosen.runs]
-            if seeds:
-                theirs = values(baseline.chosen, metric, seeds)
-                differences = values(pairing.chosen, metric, seeds) - theirs
-                change = differences.mean()
-                relative = change / abs(theirs.mean()) if theirs.mean() else np.nan
-                if np.isfinite(change) and is_testable(metric) and not block.few_users:
-                    # As if independent. One labelling tends to move both alike, so this is safe.
-                    noise = hypot(*(c.chosen.label_noise(metric) for c in (pairing, baseline)))
-                    p_value = paired_p_value(differences, noise)
+        seeds = block.shared_seeds(pairing, baseline) if baseline else []
+        if baseline and baseline is not pairing and seeds:
+            both = (pairing.chosen, baseline.chosen)
+            ours, theirs = (setting.user_values(metric, seeds) for setting in both)
+            change, base = paired_mean(ours - theirs), abs(paired_mean(theirs))
+            relative = change / base if base else np.nan
+            if np.isfinite(change) and is_testable(metric) and not block.few_users:
+                # As if independent. One labelling tends to move both alike, so this is safe.
+                noise = hypot(*(setting.label_noise(metric) for setting in both))
+                p_value = paired_p_value(ours - theirs, noise)
         return {
             "model": pairing.model,
             "method": pairing.method,

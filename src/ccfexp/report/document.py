@@ -43,15 +43,34 @@ class Figure:
     draw: Callable[["Canvas"], None]
 
 
+@dataclass(frozen=True)
+class Answer:
+    """What a report opens with, for one data set."""
+
+    title: str
+    findings: Sequence[Cell]  # the finding in a few words, and the rest of its sentence
+    remarks: Sequence[str]
+    figure: Figure | None
+
+
 @dataclass
 class Document:
+    """In the order: answers, parts, notes."""
+
     title: str
     notes: list[str] = field(default_factory=list)
     parts: list[Table | Figure] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # further ones, for programs, by name
 
     @property
     def tables(self) -> list[Table]:
         return [part for part in self.parts if isinstance(part, Table)]
+
+    @property
+    def figures(self) -> list[Figure]:
+        parts = [*(answer.figure for answer in self.answers), *self.parts]
+        return [part for part in parts if isinstance(part, Figure)]
 
 
 def as_cell(value: Any) -> Cell:

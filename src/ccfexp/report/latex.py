@@ -68,9 +68,12 @@ def document_source(document: Document) -> str:
         r"\usepackage{booktabs,graphicx}",
         r"\begin{document}",
         rf"\section*{{{escape(document.title)}}}",
-        *(rf"\noindent {escape(note)}\par" for note in document.notes),
     ]
-    for position, part in enumerate(document.parts, 1):
+    for answer in document.answers:
+        lines.append(rf"\subsection*{{{escape(answer.title)}}}")
+        lines += _paragraphs([*map(str, answer.findings), *answer.remarks])
+    figures = [answer.figure for answer in document.answers if answer.figure]
+    for position, part in enumerate([*figures, *document.parts], 1):
         if isinstance(part, Table):
             lines.append(rf"\input{{{part.name}.tex}}")
         else:
@@ -82,7 +85,11 @@ def document_source(document: Document) -> str:
             ]
         if position % 12 == 0:  # LaTeX holds only so many floats at once
             lines.append(r"\clearpage")
-    return "\n".join([*lines, r"\end{document}", ""])
+    return "\n".join([*lines, *_paragraphs(document.notes), r"\end{document}", ""])
+
+
+def _paragraphs(texts: list[str]) -> list[str]:
+    return [rf"\noindent {escape(text)}\par" for text in texts]
 
 
 def _cell(cell: Cell) -> str:

@@ -39,7 +39,6 @@ def _keys(test: dict[str, float], prefix: str) -> int:
 
 
 def design_notes(block: Block) -> Iterator[str]:
-    """On the protocol, and on whether the methods were given the same chances."""
     yield from (note for note in block.example["notes"] if "validate on their randomized" in note)
     seeds = {seed for pairing in block.pairings for seed in pairing.chosen.runs}
     if len(seeds) == 1:
@@ -47,26 +46,47 @@ def design_notes(block: Block) -> Iterator[str]:
     for pairing in block.pairings:
         name = f"{pairing.model} {pairing.method}"
         if missing := sorted(seeds - pairing.chosen.runs.keys()):
-            pooled = len({data_seed for data_seed, _ in seeds}) > 1
-            yield f"{name} is missing seeds {[seed if pooled else seed[1] for seed in missing]}."
+            yield f"{name} is missing seeds {[s if _is_pooled(block) else s[1] for s in missing]}."
         if short := sum(
             len(setting.runs) < len(pairing.chosen.runs) for setting in pairing.settings
         ):
             yield f"{name}: {short} settings are missing seeds, so they were not eligible."
+    for model in block.by_model():
+        if block.baseline(model) is None:
+            yield f"{model} has no baseline run, so its methods are compared with nothing."
+
+
+def unfairness(block: Block) -> Iterator[str]:
+    """Whatever else could explain a difference between a method and its baseline."""
+    for pairing in block.pairings:
         if unlike := _unlike_baseline(block, pairing):
+            name = f"{pairing.model} {pairing.method}"
             yield f"{name} differs from its baseline in {', '.join(unlike)} too."
     for model, pairings in block.by_model().items():
-        if (baseline := block.baseline(model)) is None:
-            yield f"{model} has no baseline run, so its methods are compared with nothing."
-        elif (most := max(len(pairing.settings) for pairing in pairings)) > len(baseline.settings):
+        most, baseline = max(len(pairing.settings) for pairing in pairings), block.baseline(model)
+        if baseline and most > len(baseline.settings):
             yield (
                 f"{model}'s baseline had {len(baseline.settings)} settings to choose from, and a "
                 f"method had {most}. A gain may be a gain from tuning."
             )
+    redrawn = block.example["config"]["dataset"]["name"] == "sim"
+    if _is_pooled(block) and not redrawn and any(len(p.settings) > 1 for p in block.pairings):
+        yield (
+            "Settings were chosen on all splits' validation rows, which other splits test on. "
+            "python -m ccfexp.compare keeps them apart."
+        )
+
+
+def _is_pooled(block: Block) -> bool:
+    return len({seed[0] for pairing in block.pairings for seed in pairing.chosen.runs}) > 1
 
 
 def _unlike_baseline(block: Block, pairing: Pairing) -> list[str]:
     baseline = block.baseline(pairing.model)
+    if baseline and baseline.chosen.values.get("loss.name") != pairing.chosen.values.get(
+        "loss.name"
+    ):
+        return ["its loss"]
     return [
         key
         for key, value in pairing.chosen.values.items()

@@ -1,6 +1,7 @@
 """A report as Markdown."""
 
 import re
+from collections.abc import Sequence
 
 from ccfexp.report.document import Cell, Document, Table
 
@@ -19,14 +20,22 @@ def table_source(table: Table) -> str:
 
 def document_source(document: Document) -> str:
     blocks = [f"# {escape(document.title)}"]
-    if document.notes:
-        blocks.append("\n".join(f"- {escape(note)}" for note in document.notes))
+    for answer in document.answers:
+        findings = "\n".join(f"- {_cell(finding)}" for finding in answer.findings)
+        blocks += [f"## {escape(answer.title)}", findings, *map(escape, answer.remarks)]
+        blocks += [f"![]({answer.figure.name}.png)"] if answer.figure else []
     for part in document.parts:
         body = table_source(part) if isinstance(part, Table) else f"![]({part.name}.png)"
         blocks += [f"## {escape(part.title)}", escape(part.caption), body]
         if isinstance(part, Table) and part.caveats:
-            blocks.append("\n".join(f"- {escape(caveat)}" for caveat in part.caveats))
+            blocks.append(_listed(part.caveats))
+    if document.notes:
+        blocks += ["## Notes", _listed(document.notes)]
     return "\n\n".join(blocks) + "\n"
+
+
+def _listed(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {escape(line)}" for line in lines)
 
 
 def _cell(cell: Cell) -> str:

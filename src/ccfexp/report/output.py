@@ -33,6 +33,10 @@ _FIGURE_STYLE: dict[Any, Any] = {
 
 
 def print_document(document: Document, tables: Iterable[Table]) -> None:
+    for answer in document.answers:
+        results.print(f"\n{answer.title}", style="bold")
+        for line in (*answer.findings, "", *answer.remarks):
+            results.print(str(line))
     shown: set[str] = set()
     for table in tables:
         print_table(table.title, table.header, table.cells(), table.labels)
@@ -46,16 +50,16 @@ def print_document(document: Document, tables: Iterable[Table]) -> None:
         results.print(note)
 
 
-def write_document(document: Document, out: Path, extra: dict[str, str] | None = None) -> Path:
+def write_document(document: Document, out: Path) -> Path:
     """Replace an earlier document in `out`, and nothing else. Returns the HTML page."""
     texts = {
         "report.md": markdown.document_source(document),
         "report.tex": latex.document_source(document),
         **{f"{table.name}.tex": latex.table_source(table) for table in document.tables},
         **{f"{table.name}.csv": _csv(table) for table in document.tables},
-        **(extra or {}),
+        **document.files,
     }
-    figures = [part for part in document.parts if isinstance(part, Figure)]
+    figures = document.figures
     pictures = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
     _claim(out, {*texts, *pictures, "index.html"})
     for name, text in texts.items():

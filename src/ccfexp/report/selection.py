@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from ccfexp.report.document import Figure, Table
 from ccfexp.report.statistics import half_interval
@@ -30,6 +31,13 @@ class Setting:
         """Test values; NaN where a run lacks the metric."""
         chosen = self.runs if seeds is None else seeds
         return np.array([self.runs[seed].result["test"].get(key, np.nan) for seed in chosen])
+
+    def user_values(self, key: str, seeds: Sequence[Seed]) -> np.ndarray:
+        """[seeds, users] with NaN for the untested, or [seeds, 1] if it is no mean over users."""
+        columns = [self.runs[seed].per_user(key) for seed in seeds]
+        if any(column is None for column in columns):
+            return self.metric(key, seeds)[:, None]
+        return pd.concat(columns, axis=1).to_numpy().T
 
     @property
     def few_users(self) -> bool:
@@ -54,7 +62,7 @@ class Setting:
         )
 
 
-@dataclass
+@dataclass(eq=False)
 class Pairing:
     """One model under one method, with every setting that was tried."""
 
@@ -76,6 +84,7 @@ class Block:
     label: str
     reporter: "Reporter"
     pairings: list[Pairing]
+    metrics: Sequence[str] = ()  # those that the reader asked for, in place of the usual ones
 
     @property
     def example(self) -> dict[str, Any]:
@@ -91,6 +100,10 @@ class Block:
 
     def by_model(self) -> dict[str, list[Pairing]]:
         return grouped(self.pairings, lambda pairing: pairing.model)
+
+    def shared_seeds(self, *pairings: Pairing) -> list[Seed]:
+        first, *others = (pairing.chosen.runs for pairing in pairings)
+        return [seed for seed in first if all(seed in runs for runs in others)]
 
     def baseline(self, model: str) -> Pairing | None:
         wanted = (model, self.reporter.kind.baseline)
@@ -109,7 +122,10 @@ class Reporter:
     baseline_title: str
     prefix: str = ""  # of its blocks' labels
     order: Sequence[str] = ()  # of models and methods; others follow by name
-    pools: bool = False  # whether data seeds can count as repeats
+    # What a run's kind of test can show. Without it, this kind of experiment gets no verdicts.
+    scope: Callable[[dict[str, Any]], str] | None = None
+    floor_models: Sequence[str] = ()  # too plain to need a method
+    floor_method: str | None = None  # what another method has to beat
 
     @property
     def method(self) -> str:
@@ -128,11 +144,10 @@ def make_blocks(
 ) -> list[Block]:
     def identity(record: Record) -> tuple[str, ...]:
         result, config = record.result, record.result["config"]
-        pooled = pool_data_seeds and reporters[result["kind"]].pools
         return (
             result["kind"],
             _data_name(config),
-            "" if pooled else f"data_seed {config['data_seed']}",
+            "" if pool_data_seeds else f"data_seed {config['data_seed']}",
             f"data {result['source'][:6]}",
             f"evaluation {digest(deciding_settings({'evaluation': config['evaluation']}))[:6]}",
             f"code {result['code']['package'][:6]}",

@@ -25,8 +25,15 @@ def half_interval(values: Sequence[float] | np.ndarray) -> float:
     return _critical(0.05, n - 1) * float(np.std(values, ddof=1)) / n**0.5
 
 
-def paired_half_interval(differences: np.ndarray, alpha: float = 0.05) -> float:
-    """For the mean of a [seeds, users] table; NaN for a single seed.
+def paired_mean(table: np.ndarray) -> float:
+    """Of a [seeds, users] table, with NaN where a seed's split does not test a user."""
+    return float(np.nanmean(table, 1).mean()) if np.isfinite(table).any(1).all() else np.nan
+
+
+def paired_half_interval(
+    differences: np.ndarray, alpha: float = 0.05, seeds: int | None = None
+) -> float:
+    """For `paired_mean`, or for that of as many `seeds` like these; NaN for a single seed.
 
     Seeds and users are crossed random effects, so the mean's variance has a part from each. With a
     few seeds, Satterthwaite's pooled degrees of freedom reject too often, so each part keeps its
@@ -34,19 +41,23 @@ def paired_half_interval(differences: np.ndarray, alpha: float = 0.05) -> float:
     """
     if len(differences) < 2:
         return np.nan
-    return _squared_reach(_variance_parts(differences), alpha) ** 0.5
+    (variance, freedom), *of_users = _variance_parts(differences)
+    if seeds:
+        variance, freedom = variance * len(differences) / seeds, seeds - 1
+    return _squared_reach([(variance, freedom), *of_users], alpha) ** 0.5
 
 
 def _variance_parts(differences: np.ndarray) -> list[tuple[float, int]]:
     """Each with its degrees of freedom."""
-    n_seeds, n_users = differences.shape
-    mean, by_seed, by_user = differences.mean(), differences.mean(1), differences.mean(0)
+    n_seeds, n_users = len(differences), np.isfinite(differences).sum(1, keepdims=True)
+    by_seed = np.nanmean(differences, 1, keepdims=True)
     parts = [(by_seed.var(ddof=1) / n_seeds, n_seeds - 1)]
-    if n_users > 1:
-        residuals = differences - by_seed[:, None] - by_user + mean
-        shared = (residuals**2).sum() / ((n_seeds - 1) * (n_users - 1)) / differences.size
-        # The residual is in both spreads, and comes off the one that is well estimated.
-        parts.append((max(0, by_user.var(ddof=1) / n_users - shared), n_users - 1))
+    if n_users.min() > 1:
+        # Seeds that test the same users err alike, which their spread cannot show. This is the
+        # mean covariance of two seeds' means, through the users that they share.
+        errors = np.nan_to_num(differences - by_seed) / np.sqrt(n_users * (n_users - 1.0))
+        shared = ((errors.sum(0) ** 2).sum() - (errors**2).sum()) / (n_seeds * (n_seeds - 1))
+        parts.append((max(0, shared), n_users.min() - 1))
     return parts
 
 
@@ -61,7 +72,7 @@ def paired_p_value(differences: np.ndarray, shared: float = 0) -> float:
     """
     if len(differences) < 2 or np.isnan(shared):
         return np.nan
-    mean, parts = differences.mean(), _variance_parts(differences)
+    mean, parts = paired_mean(differences), _variance_parts(differences)
     parts.append(((shared / _critical(0.05, _KNOWN)) ** 2, _KNOWN))
 
     def margin(log_p: float) -> float:

@@ -49,6 +49,10 @@ def upgraded(result: dict[str, Any], folder: Path) -> dict[str, Any]:
             model["positions"] = "vectors"
         if framework := result["config"].get("framework"):
             framework |= _FORMAT_1_FRAMEWORKS.get(framework["name"], {})
+            dataset = result["config"]["dataset"]
+            shown = dataset.get("randomized_path") or dataset.get("random_items")
+            shown = shown or dataset["name"].startswith("coat")
+            result["test_rows"] = "randomized" if shown else "logged"
     require(result, _ANY_RUN | (_FINISHED if finished else {"error": str}))
     if finished and not all(isinstance(value, int | float) for value in result["test"].values()):
         raise ValueError("a test metric is no number")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ccfexp.caveats import has_few_test_users
@@ -33,9 +34,10 @@ class Record:
             table = pd.read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
             return table if columns is None else table[list(columns)]
 
-    def per_user(self, metrics: Sequence[str]) -> dict[str, Any]:
-        """Those of the test metrics that are means over users, as arrays."""
-        if PER_USER not in self.result["files"]:
-            return {}
-        table = self.table(PER_USER)
-        return {name: table[name].to_numpy() for name in metrics if name in table}
+    def per_user(self, metric: str) -> "pd.Series | None":
+        """By user id, if the metric is a mean over users."""
+        return self._user_table.get(metric)
+
+    @cached_property
+    def _user_table(self) -> "pd.DataFrame | dict[str, Any]":
+        return self.table(PER_USER).set_index("user") if PER_USER in self.result["files"] else {}

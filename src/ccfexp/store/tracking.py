@@ -1,17 +1,12 @@
 """Mirroring a run to W&B. The run folder is the record, so no W&B fault may fail a run."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ccfexp.config.validation import flatten
 from ccfexp.store.identity import digest
 from ccfexp.store.job import Job
-from ccfexp.store.wandb_access import start_run, wanted_mode
-
-_log = logging.getLogger(__name__)
+from ccfexp.store.wandb_access import destination, guarded, start_run, wanted_mode
 
 
 class Tracker:
@@ -25,7 +20,7 @@ class Tracker:
         # W&B reads a dot in a key as nesting, so the keys use slashes.
         flat = flatten(job.config | {"fingerprints": job.fingerprints})
         config = {key.replace(".", "/"): value for key, value in flat.items()}
-        with _guarded():
+        with guarded():
             self._run = start_run(
                 logger,
                 job.folder.path,
@@ -38,7 +33,7 @@ class Tracker:
 
     def log_epoch(self, row: dict[str, float]) -> None:
         if self._run and (epoch := int(row["epoch"])) >= self._next_epoch:
-            with _guarded():
+            with guarded():
                 self._run.log(row, step=epoch, commit=True)
                 self._next_epoch = epoch + 1
 
@@ -48,7 +43,7 @@ class Tracker:
         finished = result["status"] == "finished"
         for row in self._job.folder.read_epochs():
             self.log_epoch(row)
-        with _guarded():
+        with guarded():
             summary: dict[str, Any] = {
                 key: result[key] for key in ("status", "error", "best_epoch") if key in result
             }
@@ -62,12 +57,4 @@ class Tracker:
 
     def _receipt(self, mode: str) -> Path:
         logger = self._job.settings.logger
-        return self._job.folder / f".wandb-{digest([mode, logger.entity, logger.project])}"
-
-
-@contextmanager
-def _guarded() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        _log.warning("W&B logging failed (%s). The run folder has everything.", error)
+        return self._job.folder / f".wandb-{digest([mode, destination(logger)])}"

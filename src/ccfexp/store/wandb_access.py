@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,13 @@ _FINISH_SECONDS = 120
 
 def wanted_mode(logger: LoggerSettings) -> str:
     return logger.mode or os.environ.get("WANDB_MODE", "online")
+
+
+def destination(logger: LoggerSettings) -> dict[str, Any]:
+    return {
+        "project": logger.project or os.environ.get("WANDB_PROJECT") or "ccfexp",
+        "entity": logger.entity or os.environ.get("WANDB_ENTITY") or None,
+    }
 
 
 @cache
@@ -40,8 +49,7 @@ def start_run(logger: LoggerSettings, directory: Path, **details: Any) -> Any:
 
     def start(mode: Any) -> Any:
         return wandb.init(
-            project=logger.project,
-            entity=logger.entity,
+            **destination(logger),
             group=logger.group,
             dir=directory,
             mode=mode,
@@ -67,3 +75,11 @@ def start_run(logger: LoggerSettings, directory: Path, **details: Any) -> Any:
             cause = str(error).partition("\n")[0]
     _log.warning("W&B is logging offline: %s. Repeat the command later to send the results.", cause)
     return start("offline")
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _log.warning("W&B logging failed (%s). The local files have everything.", error)

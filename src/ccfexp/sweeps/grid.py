@@ -31,7 +31,7 @@ class Grid:
         self._command = command
         self._loader = context.config_loader
         self._master = master
-        self._swept: set[str] = set()
+        self.swept: set[str] = set()
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
     def jobs(self, arguments: Sequence[str]) -> list[Job[Any]]:
@@ -43,7 +43,7 @@ class Grid:
                 if not override.is_discrete_sweep():
                     raise SettingError(f"A sweep needs a list of values for {key_of(key)}.")
                 values = [f"{key}={value}" for value in override.sweep_string_iterator()]
-                self._swept.add(key_of(key))
+                self.swept.add(key_of(key))
             axes[key_of(key)] = values
         size = math.prod(map(len, axes.values()))
         if not 0 < size <= MAX_JOBS:
@@ -55,9 +55,9 @@ class Grid:
 
     def job(self, overrides: Sequence[str], also_shown: Sequence[str] = ()) -> Job[Any]:
         job = self._command.plan(self._compose(overrides))
-        titled = ("seed", "dataset", *job.kind.titled_by)
+        titled = ("seed", "dataset", "dataset.tuning_seed", *job.kind.titled_by)
         in_label = {*titled, *(f"{self._command.groups.get(name)}@_global_" for name in titled)}
-        shown = (self._swept | set(also_shown)) - in_label
+        shown = (self.swept | set(also_shown)) - in_label
         details = tuple(override.lstrip("+") for override in overrides if key_of(override) in shown)
         return dataclasses.replace(job, overrides=tuple(overrides), details=details)
 

@@ -1,18 +1,13 @@
-"""One `-m` command, from its arguments to its summary."""
+"""One `-m` command, from its session to its summary."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hydra.types import HydraContext
-from hydra.utils import get_object
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from ccfexp.caveats import caveats_of
-from ccfexp.config.composition import as_override, for_hydra, key_of
 from ccfexp.config.validation import check_fields
 from ccfexp.console import messages, print_table, results
 from ccfexp.errors import RunError
@@ -20,42 +15,55 @@ from ccfexp.files import write_text
 from ccfexp.store.identity import digest
 from ccfexp.store.job import Job
 from ccfexp.store.record import Record
-from ccfexp.sweeps import engines
-from ccfexp.sweeps.grid import Grid
-from ccfexp.sweeps.launching import Launching
-from ccfexp.sweeps.search import Best, SearchSettings, search
+from ccfexp.sweeps.session import Session
 
-_HOW_IT_RUNS = ("launcher", "threads", "runs_dir", "logger")
+if TYPE_CHECKING:
+    from ccfexp.sweeps.search import Search
 
 
-def sweep(context: HydraContext, master: DictConfig, arguments: Sequence[str]) -> None:
-    sweeper = master.hydra.sweeper
-    command = get_object(sweeper.command)
-    preset = [f"{key}={value}" for key, value in (sweeper.params or {}).items()]
-    arguments = [*for_hydra(preset, command.groups, sweep=True), *arguments]
-    # The same command gets the same name, so a repeated sweep stays in its W&B group.
-    identity = digest(sorted(a for a in arguments if not key_of(a).startswith(_HOW_IT_RUNS)))
-    name = f"sweep-{identity[:8]}"
-    runs_dir = Path(str(master.runs_dir)).expanduser().resolve()
-    serial = engines.is_serial(master.hydra.launcher)
-    shared = {
-        "logger.group": master.logger.get("group") or name,
-        "threads": master.threads or engines.threads_per_job(master.hydra.launcher),
-        "trainer.enable_progress_bar": serial and messages.is_terminal,
-    }
-    defaults = [f"++{as_override(key, value)}" for key, value in shared.items()]
+def sweep(session: Session) -> None:
+    run_all(session)
+    launching = session.launching
+    _conclude([(launching.labels[f], r) for f, r in launching.records.items()], session.runs_dir)
 
-    grid, launching = Grid(command, context, master), Launching(command, context, master)
-    jobs = grid.jobs([*defaults, *arguments])
-    if sweeper.search is None:
+
+def run_all(session: Session) -> None:
+    """The outcome is in `session.launching.records`."""
+    jobs, name = session.jobs(), session.name
+    if session.master.hydra.sweeper.search is None:
         messages.print(f"{name}: {len(jobs)} jobs")
-        _print_jobs(name, jobs, launching.run(jobs))
-    else:
-        values = OmegaConf.to_container(sweeper.search, resolve=True)
-        settings = check_fields(SearchSettings, values, "search")
-        messages.print(f"{name}: {settings.trials} trials of {len(jobs)} jobs")
-        _report_search(search(jobs, settings, grid, launching), runs_dir / f"{name}.json")
-    _conclude([(launching.labels[f], record) for f, record in launching.records.items()], runs_dir)
+        _print_jobs(name, jobs, session.launching.run(jobs))
+        return
+    search = search_of(jobs, session)
+    messages.print(f"{name}: {search.settings.trials} trials of {len(jobs)} jobs")
+    for _ in search.rounds():
+        pass
+    rows = [[s.label, in_words(s.best_settings), s.best[0]] for s in search.studies]
+    print_table("Best settings", ["search", "settings", "validation"], rows, 2)
+    results.print(f"\nWrote {write_record(search, session)}")
+
+
+def search_of(jobs: list[Job[Any]], session: Session) -> "Search":
+    from ccfexp.sweeps.search import Search, SearchSettings
+
+    values = OmegaConf.to_container(session.master.hydra.sweeper.search, resolve=True)
+    return Search(jobs, check_fields(SearchSettings, values, "search"), session)
+
+
+def write_record(search: "Search", session: Session) -> Path:
+    """It is named by all the runs that it chose from, so no other search can replace it."""
+    runs = sorted(folder.path.name for folder in session.launching.records)
+    path = session.runs_dir / f"{session.name}-{digest(runs)[:8]}.json"
+    bests = [
+        {"label": study.label, "value": study.best[0], "settings": study.best_settings}
+        for study in search.studies
+    ]
+    write_text(path, json.dumps(bests, indent=1))
+    return path
+
+
+def in_words(settings: dict[str, Any]) -> str:
+    return " ".join(f"{key}={value}" for key, value in settings.items())
 
 
 def _print_jobs(name: str, jobs: list[Job[Any]], records: list[Record]) -> None:
@@ -66,16 +74,6 @@ def _print_jobs(name: str, jobs: list[Job[Any]], records: list[Record]) -> None:
         rows.append([job.label, record.state, *scores])
     monitors = dict.fromkeys(record.result["monitor"] for record in records)
     print_table(f"{name}: {', '.join(monitors)}", ["job", "state", "validation", "test"], rows, 2)
-
-
-def _report_search(bests: list[Best], path: Path) -> None:
-    rows = [
-        [best.label, " ".join(f"{key}={value}" for key, value in best.settings.items()), best.value]
-        for best in bests
-    ]
-    print_table("Best settings", ["search", "settings", "validation"], rows, 2)
-    write_text(path, json.dumps([asdict(best) for best in bests], indent=1))
-    results.print(f"\nWrote {path}")
 
 
 def _conclude(records: list[tuple[str, Record]], runs_dir: Path) -> None:

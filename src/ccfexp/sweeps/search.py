@@ -3,22 +3,27 @@
 The sampler is seeded and runs are kept, so repeating a search replays it without training.
 """
 
+import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Transformer
+import optuna
 
 from ccfexp.config.composition import as_override, key_of
+from ccfexp.config.presets import CONF_DIR
 from ccfexp.config.validation import flatten
 from ccfexp.constraints import Count, PositiveInt
 from ccfexp.errors import SettingError
 from ccfexp.store.job import Job
-from ccfexp.sweeps.grid import Grid
-from ccfexp.sweeps.launching import Launching
+from ccfexp.store.record import Record
+from ccfexp.sweeps.session import Session
+from ccfexp.sweeps.spaces import ALL, space_of
+
+_log = logging.getLogger(__name__)
+_RANDOM_TRIALS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,96 +33,114 @@ class SearchSettings:
     space: dict[str, list[str]]  # "all", or a model's or method's name -> sweeps in Hydra's grammar
 
 
-@dataclass(frozen=True)
-class Best:
-    label: str
-    value: float | None  # None if every trial failed
-    settings: dict[str, Any]
-
-
-@dataclass
-class _Study:
+@dataclass(eq=False)
+class Study:
     """One data set, model and method; its objective is the mean over its seeds."""
 
     seeds: list[Job[Any]]
     space: dict[str, Any]
-    optuna: Any
     tried: list[tuple[float, dict[str, Any]]] = field(default_factory=list)
+    error: str = ""  # of the latest trial that failed
+
+    @property
+    def label(self) -> str:
+        return self.seeds[0].label.replace(f" seed {self.seeds[0].settings.seed}", "")
+
+    @property
+    def best(self) -> tuple[float | None, dict[str, Any]]:
+        """The validation value, None if every trial failed, and what it changes of the defaults."""
+        return max(self.tried, key=lambda tried: tried[0]) if self.tried else (None, {})
+
+    @property
+    def best_settings(self) -> dict[str, Any]:
+        defaults = flatten(self.seeds[0].config)
+        return {key: defaults.get(key) for key in self.space if self.tried} | self.best[1]
 
 
-def search(
-    jobs: Sequence[Job[Any]], settings: SearchSettings, grid: Grid, launching: Launching
-) -> list[Best]:
-    try:
-        import optuna
-    except ImportError:
-        raise SettingError("A search needs the search extra: pip install '.[search]'") from None
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+class Search:
+    def __init__(
+        self, jobs: Sequence[Job[Any]], settings: SearchSettings, session: Session
+    ) -> None:
+        self.settings, self._session = settings, session
+        groups = defaultdict(list)
+        for job in jobs:
+            groups[tuple(o for o in job.overrides if key_of(o) != "seed")].append(job)
+        self.studies = [Study(s, space_of(s[0], settings.space)) for s in groups.values()]
+        self._check_spaces()
+        self.notes = list(dict.fromkeys(self._unsearched()))
+        for note in self.notes:
+            _log.warning("%s", note)
 
-    groups = defaultdict(list)
-    for job in jobs:
-        groups[tuple(o for o in job.overrides if key_of(o) != "seed")].append(job)
-    studies = []
-    for seeds in groups.values():
-        sampler = optuna.samplers.TPESampler(seed=settings.seed, n_startup_trials=5)
-        asker = optuna.create_study(direction="maximize", sampler=sampler)
-        studies.append(_Study(seeds, _space(seeds[0], settings.space), asker))
+    def trials_of(self, study: Study) -> int:
+        return self.settings.trials if study.space else 1
 
-    # The first trial is the defaults. A round holds one trial of each study, whatever the launcher.
-    for number in range(settings.trials):
-        trials = [study.optuna.ask(study.space) if number else None for study in studies]
-        values = [_rounded(trial.params) if trial else {} for trial in trials]
-        rounds = [_jobs(study, chosen, grid) for study, chosen in zip(studies, values, strict=True)]
-        launching.run([job for seeds in rounds for job in seeds])
-        for study, trial, chosen, seeds in zip(studies, trials, values, rounds, strict=True):
-            results = [record.result for record in launching.run(seeds)]
-            if all(result["status"] == "finished" for result in results):
+    def jobs_with(self, study: Study, values: dict[str, Any]) -> list[Job[Any]]:
+        extra = [f"++{as_override(key, value)}" for key, value in values.items()]
+        grid = self._session.grid
+        return [grid.job([*seed.overrides, *extra], list(values)) for seed in study.seeds]
+
+    def rounds(self) -> Iterator[list[Record]]:
+        """Each runs one trial of every study, whatever the launcher. The first is the defaults."""
+        askers, launching = (
+            {study: self._asker() for study in self.studies},
+            self._session.launching,
+        )
+        for number in range(self.settings.trials):
+            trials = {
+                s: askers[s].ask(s.space) if number else None
+                for s in askers
+                if number < self.trials_of(s)
+            }
+            values = {s: _rounded(trial.params) if trial else {} for s, trial in trials.items()}
+            jobs = {study: self.jobs_with(study, chosen) for study, chosen in values.items()}
+            records = launching.run([job for seeds in jobs.values() for job in seeds])
+            for study, trial in trials.items():
+                results = [record.result for record in launching.run(jobs[study])]
+                if errors := [result["error"] for result in results if "error" in result]:
+                    study.error = errors[0]
+                    if trial:
+                        askers[study].tell(trial, state=optuna.trial.TrialState.FAIL)
+                    continue
                 objective = fmean(result["valid"][result["monitor"]] for result in results)
-                study.tried.append((objective, chosen))
+                study.tried.append((objective, values[study]))
                 if trial:
-                    study.optuna.tell(trial, objective)
-            elif trial:
-                study.optuna.tell(trial, state=optuna.trial.TrialState.FAIL)
-    return [_best(study) for study in studies]
+                    askers[study].tell(trial, objective)
+            yield records
+
+    def _asker(self) -> optuna.Study:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(
+            seed=self.settings.seed, n_startup_trials=_RANDOM_TRIALS
+        )
+        return optuna.create_study(direction="maximize", sampler=sampler)
+
+    def _check_spaces(self) -> None:
+        names = sorted({p.name for s in self.studies for p in s.seeds[0].components.values()})
+        built_in = {path.stem for path in CONF_DIR.rglob("*.yaml")}
+        for name in self.settings.space.keys() - {ALL, *names}:
+            if name in self._session.typed_spaces or name not in built_in:
+                raise SettingError(
+                    f"search.space.{name} matches nothing. The models and methods here are "
+                    f"{', '.join(names)}."
+                )
+        for study in self.studies:  # so that a mistyped key is refused before anything trains
+            self.jobs_with(study, _rounded(self._asker().ask(study.space).params))
+
+    def _unsearched(self) -> Iterator[str]:
+        for study in self.studies:
+            job = study.seeds[0]
+            for part in job.components.values():
+                keys = [f"{part.slot.key}.{name}" for name in part.settings]
+                typed = {key_of(override) for override in job.overrides}
+                left = [key for key in keys if key not in study.space and key not in typed]
+                if part.own and (left or not any(key in study.space for key in keys)):
+                    what = (
+                        f"is not searched over {', '.join(left)}"
+                        if left
+                        else "has nothing of its own to search"
+                    )
+                    yield f"{part.name} {what}. Annotate a range, or give search.space.{part.name}."
 
 
-def _space(job: Job[Any], spaces: Mapping[str, list[str]]) -> dict[str, Any]:
-    """A key that the command sets is not searched."""
-    from optuna.distributions import CategoricalDistribution, FloatDistribution
-
-    fixed = {key_of(override) for override in job.overrides}
-    lines = [line for name in ("all", *job.names[1:]) for line in spaces.get(name, ())]
-    space: dict[str, Any] = {}
-    for override in OverridesParser.create().parse_overrides(lines):
-        key = override.key_or_group
-        sweep: Any = override.value()
-        if override.is_interval_sweep():
-            try:
-                space[key] = FloatDistribution(sweep.start, sweep.end, log="log" in sweep.tags)
-            except ValueError as error:
-                raise SettingError(f"Cannot search {override.input_line}: {error}") from error
-        elif override.is_discrete_sweep():
-            choices: list[Any] = list(override.sweep_iterator(Transformer.encode))
-            space[key] = CategoricalDistribution(choices)
-        else:
-            raise SettingError(f"{override.input_line} needs an interval(...) or a choice(...).")
-    return {key: distribution for key, distribution in space.items() if key not in fixed}
-
-
-def _rounded(values: Mapping[str, Any]) -> dict[str, Any]:
+def _rounded(values: dict[str, Any]) -> dict[str, Any]:
     return {k: float(f"{v:.3g}") if isinstance(v, float) else v for k, v in values.items()}
-
-
-def _jobs(study: _Study, values: dict[str, Any], grid: Grid) -> list[Job[Any]]:
-    extra = [f"++{as_override(key, value)}" for key, value in values.items()]
-    return [grid.job([*seed.overrides, *extra], list(values)) for seed in study.seeds]
-
-
-def _best(study: _Study) -> Best:
-    first = study.seeds[0]
-    label = first.label.replace(f" seed {first.settings.seed}", "")
-    if not study.tried:
-        return Best(label, None, {})
-    value, chosen = max(study.tried, key=lambda tried: tried[0])
-    defaults = flatten(first.config)
-    return Best(label, value, {key: defaults.get(key) for key in study.space} | chosen)

@@ -17,5 +17,6 @@ class ResumingSweeper(Sweeper):
 
     def sweep(self, arguments: list[str]) -> None:
         from ccfexp.sweeps.main import sweep
+        from ccfexp.sweeps.session import Session
 
-        sweep(self._context, self._config, arguments)
+        sweep(Session(self._context, self._config))  # the config holds the arguments too

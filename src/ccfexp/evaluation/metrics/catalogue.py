@@ -9,7 +9,7 @@ from ccfexp.evaluation.ranking import Rankings
 if TYPE_CHECKING:
     from ccfexp.evaluation.split import SplitEvaluation
 
-DIRECTIONS: dict[str, int] = {}  # these describe the lists, and neither way is better
+DIRECTIONS = {"coverage@": 1, "gini@": -1, "popularity@": -1}  # towards lists of more items
 
 
 def measure(split: "SplitEvaluation", rankings: Rankings) -> dict[str, float]:
