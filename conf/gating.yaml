@@ -43,5 +43,5 @@ training:
 
 evaluation:
   budget: null # what the logging rule spent
-  goal: ctr
+  goal: effect
   resamples: 1000

@@ -45,6 +45,8 @@ space:
     - framework.omega=tag(log,interval(0.01,3))
     - framework.epsilon=tag(log,interval(0.001,0.1))
     - framework.radius=tag(log,interval(0.1,2))
+  effect:
+    - objective.learner=choice(linear,trees)
   naive:
     - &alpha utility.alpha=tag(log,interval(0.25,8))
   causal_logic:

@@ -14,6 +14,8 @@ from ccfexp.cli.values import for_one_run, overrides_for
 from ccfexp.compare.design import CompareSettings
 from ccfexp.config.settings import LoggerSettings
 from ccfexp.config.validation import check_fields
+from ccfexp.gating.command import COMMAND as GATING
+from ccfexp.gating.finished import GatingRun
 from ccfexp.recsys.command import COMMAND
 from ccfexp.recsys.finished import Run
 from ccfexp.report.build import build_report
@@ -27,7 +29,7 @@ from ccfexp.tables.loading import TableSource
 
 __all__ = [
     *("Audit", "Report", "Run", "audit", "compare", "load_run", "recommend", "report", "results"),
-    *("run", "sweep"),
+    *("GatingRun", "decide", "run", "sweep", "train_gate"),
 ]
 _log = logging.getLogger(__name__)
 Choice = str | Callable[..., Any]  # a name, file.py:Class, or the class itself
@@ -115,6 +117,34 @@ def report(
     """`questions` are metrics, margin and pool_data_seeds."""
     document = build_report(collect(runs_dir, REPORTERS), check_fields(Questions, questions))
     return publish(document, out, LoggerSettings())
+
+
+def train_gate(
+    log: TableSource | None = None,
+    *,
+    dataset: str | None = None,
+    objective: str = "effect",
+    seed: int = 0,
+    runs_dir: str | Path = "runs",
+    settings: Mapping[str, Any] | None = None,
+) -> GatingRun:
+    """Learn whom to show from a `log` or a named `dataset`, or open the run if it has finished."""
+    named = {"dataset": dataset, "objective": objective, "seed": seed}
+    overrides = for_one_run(overrides_for((log,), named, runs_dir, settings))
+    finished = GatingRun(GATING.run(GATING.plan(GATING.compose(overrides))).folder.path, True)
+    for caveat in finished.caveats:
+        _log.warning("%s", caveat)
+    return finished
+
+
+def decide(
+    run: GatingRun | str | Path,
+    users: TableSource,
+    budget: float | None = None,
+    trust_code: bool = False,
+) -> pd.DataFrame:
+    """The columns user, score and decision, and the objective's own."""
+    return (run if isinstance(run, GatingRun) else GatingRun(run, trust_code)).decide(users, budget)
 
 
 def load_run(folder: str | Path, trust_code: bool = False) -> Run:

@@ -1,6 +1,8 @@
 dataset:
   name: hillstrom
   _target_: ccfexp.gating.sources.hillstrom.Hillstrom
+  email: womens # or mens
+  outcome: visit # or spend
 
 # The aim is extra visits, so only a changed outcome pays, and a visit itself counts for little.
 payoffs:

@@ -7,7 +7,8 @@
 
 Choices (the first is the default)
   dataset     sim, hillstrom, file
-  objective   causal_logic, causal_logic_paper, naive, unit_selection, uplift, logged, show_all
+  objective   causal_logic, effect (the extra outcome, such as revenue), causal_logic_paper, naive,
+              unit_selection, uplift, logged, show_all
   logger, launcher and search are as in python -m ccfexp
 
 Common settings
@@ -15,6 +16,7 @@ Common settings
   utility.alpha        the worth of a click, in units of the mean cost
   objective.bonus      the same, for membership of the causal group
   payoffs.complier, .always_taker, .never_taker, .defier
+  dataset.randomized   true for an A/B test
   dataset.features, dataset.columns.shown, .clicks, .cost, .randomized, ...
 
 Add --cfg job to see every setting. To score new users: python -m ccfexp.gating.decide --help

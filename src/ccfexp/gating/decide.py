@@ -3,7 +3,8 @@
 python -m ccfexp.gating.decide run=RUN_FOLDER users=new_users.csv budget=0.3 out=decisions.csv
 
 users         a table with the run's features, and perhaps an id and a cost
-budget        a share of the cost of showing everyone (the run's own)
+budget        a ceiling, as a share of the cost of showing all of these users. Without it, each is
+              judged alone, by the score at which the run's own budget ran out
 out           a .csv, .csv.gz or .parquet file (standard output)
 trust_code    true lets a run of someone's own objective execute that code (false)
 spreadsheet   put an apostrophe before ids that a spreadsheet would run as formulas (false)

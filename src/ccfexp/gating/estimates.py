@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ccfexp.data.sampling import torch_stream
-from ccfexp.gating.bounds import Observed
-from ccfexp.gating.log import Outcomes
+from ccfexp.gating.bounds import Observed, Payoffs, benefit_bounds, type_bounds
+from ccfexp.gating.log import TYPES, Outcomes
 from ccfexp.gating.network import batch_size, logits_of, make_network
 from ccfexp.gating.settings import NetworkSettings
 
@@ -30,7 +30,7 @@ class Estimates:
 
     @staticmethod
     def of(probabilities: Tensor) -> "Estimates":
-        return Estimates(*probabilities.T.double().cpu().numpy())
+        return Estimates(*probabilities.T.cpu().double().numpy())
 
     @property
     def observed(self) -> Observed:
@@ -41,6 +41,18 @@ class Estimates:
             hidden * self.click_if_hidden,
             hidden * (1 - self.click_if_hidden),
         )
+
+    def bounds(self, payoffs: Payoffs) -> dict[str, np.ndarray]:
+        """The columns of a table of decisions."""
+        observed = self.observed
+        types = type_bounds(self.p1, self.p0, observed)
+        intervals = {"benefit": benefit_bounds(self.p1, self.p0, payoffs, observed)}
+        intervals |= {name: getattr(types, name) for name in TYPES}
+        return {
+            f"{name}_{end}": values.round(4).astype(np.float32) + 0
+            for name, interval in intervals.items()
+            for end, values in interval._asdict().items()
+        } | {"crossed": types.crossed.astype(np.int8)}
 
 
 class Estimator(nn.Module):
@@ -93,7 +105,7 @@ def _targets(outcomes: Outcomes, ignorable: bool, has_biased_rows: bool) -> Tens
 
 
 def _loss(logits: Tensor, targets: Tensor) -> Tensor:
-    labels, informs = targets.float().unbind(1)
+    labels, informs = targets.to(logits).unbind(1)
     return functional.binary_cross_entropy_with_logits(logits, labels, informs)
 
 

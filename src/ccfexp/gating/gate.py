@@ -18,7 +18,7 @@ from ccfexp.gating.objectives import Naive
 
 
 class Gate(LightningModule):
-    """Its validation and test batches are functions that measure it."""
+    """Its validation batch is a function that measures it."""
 
     warmup_epochs = 0
 
@@ -36,12 +36,18 @@ class Gate(LightningModule):
     def scores(self, features: Tensor, estimates: Estimates) -> np.ndarray:
         """A higher score comes first under a budget."""
         if self.objective.learns:
-            scores = logits_of(self.classifier, features)[:, 0].cpu().numpy()
+            scores = logits_of(self.classifier, features)[:, 0].float().cpu().numpy()
         else:
             scores = self.objective.scores(estimates)
         if not np.isfinite(scores).all():
             raise RunError("The gate gave NaN or infinite scores.")
         return scores
+
+    def serve(self, features: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """New users' scores, and the further columns of their decisions."""
+        tensor = torch.as_tensor(features)
+        estimates = Estimates.of(self.estimator.predict(tensor))
+        return self.scores(tensor, estimates), estimates.bounds(self._settings.payoffs)
 
     def train_dataloader(self) -> Loader:
         return Loader(-(-len(self._features) // self._batch_size), self._epoch)
@@ -63,8 +69,6 @@ class Gate(LightningModule):
     def validation_step(self, measure: Any, batch_idx: int) -> dict[str, Any]:
         return {"metrics": measure()}
 
-    test_step = validation_step
-
     def configure_optimizers(self) -> torch.optim.Optimizer:
         training = self._settings.training
         parameters = self.classifier.parameters()
@@ -76,5 +80,5 @@ class Gate(LightningModule):
 def utility_loss(logits: Tensor, utilities: Tensor) -> Tensor:
     """Cross-entropy of the label t > 0 (Eq. 1), weighted by |t| (Eq. 2)."""
     return functional.binary_cross_entropy_with_logits(
-        logits, (utilities > 0).float(), utilities.abs()
+        logits, (utilities > 0).to(utilities), utilities.abs()
     )

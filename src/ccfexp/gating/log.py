@@ -19,7 +19,7 @@ _FEWEST_IN_AN_ARM = 40
 @dataclass(frozen=True)
 class Outcomes:
     shown: np.ndarray
-    clicks: np.ndarray  # reaching the content without the feature counts too
+    clicks: np.ndarray  # or any amount; reaching the content without the feature counts too
     active: np.ndarray  # the paper's proxy w
     cost: np.ndarray  # of showing this user, whether or not they were shown
     propensity: np.ndarray  # of being shown on a randomized row; NaN on the others
@@ -70,9 +70,9 @@ def split(log: GatingLog, source: GatingSource, data_seed: int) -> np.ndarray:
     """Each row's part. Tests come from the randomized rows, if there are any."""
     outcomes, rng = log.outcomes, numpy_stream(data_seed, "split")
     _check_arms(outcomes.shown, "The log")
-    if outcomes.clicked.all() or not outcomes.clicked.any():
-        who = "Every" if outcomes.clicked.any() else "No"
-        raise DataError(f"{who} user clicked, so there is nothing to learn.")
+    if not np.ptp(outcomes.clicks.astype(float)):
+        cause = "Every user has the same outcome" if outcomes.clicks.any() else "No user clicked"
+        raise DataError(f"{cause}, so there is nothing to learn.")
     randomized, test = outcomes.randomized, log.test
     if randomized.any():
         _check_arms(outcomes.shown[randomized], "The randomized part of the log")

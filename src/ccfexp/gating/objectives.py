@@ -6,6 +6,7 @@ import numpy as np
 
 from ccfexp.constraints import UnitInterval, Weight
 from ccfexp.gating.bounds import benefit_bounds
+from ccfexp.gating.effect_model import EffectModel
 from ccfexp.gating.log import Outcomes
 from ccfexp.gating.membership import bound_members, paper_members
 from ccfexp.gating.settings import GatingSettings
@@ -14,12 +15,15 @@ from ccfexp.seeds import numpy_stream
 if TYPE_CHECKING:
     from ccfexp.gating.estimates import Estimates
 
+_LEAST_COST = 1e-6  # a user who costs nothing comes first, with a finite score
+
 
 class Naive:
     """Eq. 1 and 2: the label is t > 0 and the weight is |t|. Other objectives add a term to t."""
 
     learns: ClassVar[bool] = True
     keeps_budget: ClassVar[bool] = True
+    is_reference: ClassVar[bool] = False  # true for a policy that is there only to compare with
 
     def __init__(self, settings: GatingSettings) -> None:
         self.settings = settings
@@ -37,6 +41,37 @@ class Naive:
     def scores(self, estimates: "Estimates") -> np.ndarray:
         """The ranking of a policy that trains no classifier."""
         raise NotImplementedError
+
+    def pays(self, scores: np.ndarray) -> np.ndarray:
+        """Whom it would show under no budget at all."""
+        return (scores > 0) | self.is_reference
+
+
+class Effect(Naive):
+    """The estimated extra outcome for the user's cost, less the `least` that pays."""
+
+    def __init__(
+        self,
+        settings: GatingSettings,
+        *,
+        least: float = 0.0,
+        learner: Literal["auto", "linear", "trees"] = "auto",
+    ) -> None:
+        super().__init__(settings)
+        self.least = least
+        self.learner = learner
+
+    def serve(
+        self, model: EffectModel, features: np.ndarray, cost: np.ndarray | None
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The scores, and the further columns of the decisions."""
+        effects = model.predict(features)
+        costs = cost / model.mean_cost if cost is not None and model.mean_cost else np.ones(1)
+        return self.ranked(effects, costs), {"effect": effects.astype(np.float32)}
+
+    def ranked(self, effects: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """`costs` are in units of the training users' mean."""
+        return np.asarray(effects / costs.clip(_LEAST_COST) - self.least)
 
 
 class CausalLogic(Naive):
@@ -91,6 +126,7 @@ class LoggedRule(Naive):
     """Whom the log showed, as far as the features tell."""
 
     learns = False
+    is_reference = True
 
     def scores(self, estimates: "Estimates") -> np.ndarray:
         return estimates.shown
@@ -99,6 +135,7 @@ class LoggedRule(Naive):
 class ShowAll(Naive):
     learns = False
     keeps_budget = False
+    is_reference = True
 
     def scores(self, estimates: "Estimates") -> np.ndarray:
         return np.zeros(len(estimates.shown))

@@ -13,6 +13,7 @@ DATASET = Slot("dataset", "ccfexp.gating.log.GatingSource", 0)
 OBJECTIVE = Slot("objective", "ccfexp.gating.objectives.Naive", 1)
 NAIVE = resolve({"name": KIND.baseline, "_target_": OBJECTIVE.base}, OBJECTIVE)
 DECISIONS, COST_CURVE, ENCODER = "decisions.csv", "cost_curve.csv", "features.json"
+QINI_CURVE, EFFECT_MODEL = "qini_curve.csv", "effect.json"
 
 
 def plan(config: dict[str, Any]) -> Job[GatingSettings]:

@@ -1,11 +1,13 @@
 """A gating log, checked, split and encoded."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ccfexp.errors import DataError
-from ccfexp.gating.features import Encoder, refuse_outcomes
+from ccfexp.gating.features import Encoder
+from ccfexp.gating.leaks import check_features, check_propensities
 from ccfexp.gating.log import TEST, TRAIN, VALID, GatingLog, split
 from ccfexp.gating.settings import GatingSettings
 from ccfexp.store.job import Job
@@ -25,13 +27,25 @@ class Prepared:
     ignorable: bool  # whether p1 and p0 trust the rows that were not randomized
 
 
-def prepare(job: Job[GatingSettings]) -> Prepared:
+@dataclass(frozen=True)
+class Learned:
+    """What an objective makes of the log. The arrays have an entry for each of its users."""
+
+    scores: np.ndarray
+    details: dict[str, np.ndarray]  # further columns of the decisions
+    propensity: np.ndarray  # estimated ones too, under ignorability
+    summary: dict[str, Any]  # the result's keys on training
+    baseline: np.ndarray | None = None  # the naive objective's scores
+
+
+def prepare(job: Job[GatingSettings], keeps_budget: bool = True) -> Prepared:
     settings = job.settings
     log = job.data.source.read(job.data.files, settings.data_seed)
     parts = split(log, job.data.source, settings.data_seed)
     rows = {part: np.flatnonzero(parts == part) for part in (TRAIN, VALID, TEST)}
-    refuse_outcomes(log.features, log.outcomes.clicked)
-    encoder = Encoder.fit(log.features.iloc[rows[TRAIN]])
+    check_propensities(log.outcomes)
+    check_features(log.features, log.outcomes, log.notes)
+    encoder = Encoder.fit(log.features.iloc[rows[TRAIN]], len(parts), log.notes)
     train = log.outcomes.take(rows[TRAIN])
     log.notes.append(
         f"{len(rows[TRAIN]):,} users train ({train.randomized.sum():,} of them randomized), "
@@ -42,10 +56,11 @@ def prepare(job: Job[GatingSettings]) -> Prepared:
         log.notes.append("Assumption: the features explain who was shown.")
     if not log.outcomes.randomized.any():
         log.notes.append(
-            "No row is randomized, so the test metrics rest on it and begin with assumed/."
+            "No row is randomized, so the test metrics rest on it and begin with assumed/. "
+            "For an A/B test, set dataset.randomized=true."
         )
 
-    budget = settings.evaluation.budget
+    budget = settings.evaluation.budget if keeps_budget else 1.0
     if budget is None:
         cost = train.cost * ~train.randomized
         used = (cost * train.shown).sum() / cost.sum() if cost.any() else 0

@@ -42,7 +42,7 @@ class EstimateSettings:
 @dataclass(frozen=True, kw_only=True)
 class GateEvaluation:
     budget: UnitInterval | None = None  # a share of the cost of showing all; None as in the log
-    goal: Literal["ctr", "clicks", "uplift@30"] = "ctr"  # what searches and reports choose by
+    goal: Literal["effect", "ctr", "clicks", "uplift@30"] = "effect"  # what searches choose by
     resamples: Annotated[int, Field(ge=100, le=10_000)] = 1000
 
 

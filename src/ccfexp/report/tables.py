@@ -8,7 +8,13 @@ import pandas as pd
 from ccfexp.report.document import Cell, Table
 from ccfexp.report.selection import Block, Reporter
 
-_NEAR_ZERO = ("paradox_excess/",)  # a relative change would be meaningless
+_NEAR_ZERO = (
+    "paradox_excess/",
+    "effect",
+    "qini",
+    "assumed/effect",
+    "assumed/qini",
+)  # a relative change would be meaningless
 
 
 def null_of(metric: str) -> str | None:
@@ -29,7 +35,9 @@ def comparison_table(
             metric: (rows_of["mean"].max() if way > 0 else rows_of["mean"].min())
             for metric, rows_of in of_model.groupby("metric")
             for start, way in reporter.directions.items()
-            if metric.startswith(start) and len(rows_of) > 1
+            if metric.startswith(start)
+            and rows_of["mean"].nunique() > 1
+            and not metric.endswith("_random")
         }
         for method, of_method in of_model.groupby("method", sort=False):
             cells = {

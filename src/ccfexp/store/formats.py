@@ -45,6 +45,8 @@ def upgraded(result: dict[str, Any], folder: Path) -> dict[str, Any]:
             key: {"copy": copy, "digest": result["code"].get(key)}
             for key, copy in result.pop("code_copies", {}).items()
         }
+        if result["kind"] == "gating":
+            result |= {"cutoff": None, "harm": None}
         if (model := result["config"]["model"])["name"] == "sasrec":
             model["positions"] = "vectors"
         if framework := result["config"].get("framework"):

@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from lightning_fabric.plugins.environments import LightningEnvironment
@@ -28,6 +28,7 @@ from ccfexp.training.epochs import EpochKeeper
 from ccfexp.training.progress import EpochBar
 
 _log = logging.getLogger(__name__)
+M = TypeVar("M", bound=LightningModule)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -94,6 +95,10 @@ class Fitting:
         except (MisconfigurationException, ValueError, TypeError) as error:
             raise SettingError(f"Lightning refused a trainer setting: {error}") from error
         self.device = self._trainer.strategy.root_device
+
+    def place(self, module: M) -> M:
+        """On the run's device, and in its precision."""
+        return self._trainer.precision_plugin.convert_module(module).to(self.device)  # type: ignore[return-value]
 
     def train(self, module: LightningModule, valid_split: Any, learns: bool = True) -> None:
         """Leave the best epoch's weights in the module and in the run folder."""

@@ -6,25 +6,37 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ccfexp.data.ids import ordered_ids
 from ccfexp.errors import DataError
 from ccfexp.gating.features import read_features
 from ccfexp.gating.log import GatingLog, GatingSource, Outcomes
 from ccfexp.tables.columns import USER, Role
+from ccfexp.tables.labels import label_key
 from ccfexp.tables.numbers import refuse
 from ccfexp.tables.settings import ColumnName, Spelling, existing_file
-from ccfexp.tables.table import InputTable
+from ccfexp.tables.table import NO, YES, InputTable
 
 ID = replace(USER, last_resort=("id",), required=False)
 COST = Role("cost", ("cost", "keypresses", "keypress"), required=False)
 _ROLES = (
     ID,
-    Role("shown", ("shown", "treated", "treatment", "exposed")),
-    Role("clicks", ("clicks", "click", "clicked", "outcome")),
+    Role(
+        "shown",
+        ("(is|was)?(shown|treated|treatment|exposed)",),
+        ("(ab|test|experiment|treatment)?(group|arm|variant|bucket)",),
+    ),
+    Role(
+        "clicks",
+        ("clicks", "click", "clicked", "outcome"),
+        ("conversions?", "converted", "revenue", "response"),
+    ),
     COST,
     Role("active", ("active",), required=False),
-    Role("randomized", ("randomized", "randomised"), required=False),
+    Role("randomized", ("(is|was)?random(i[sz]ed)?",), required=False),
     Role("propensity", ("propensity",), required=False),
 )
+_SHOWN = (*YES, "treatment", "treated", "test", "variant", "exposed", "shown")
+_HIDDEN = (*NO, "control", "untreated", "holdout", "unexposed", "hidden")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +55,8 @@ class OwnLog(GatingSource, Spelling):
     path: str
     columns: GatingColumns = field(default_factory=GatingColumns)
     features: list[str] | None = None  # None takes every column without a role
+    randomized: bool = False  # whether every row is, as in an A/B test
+    treatment: str | None = None  # the shown arm's label, where it is no usual one
 
     def files(self, data_dir: Path) -> dict[str, Path]:
         return {"log": existing_file(self.path)}
@@ -63,7 +77,7 @@ class OwnLog(GatingSource, Spelling):
         features = read_features(table, names)
         notes.append(f"Features: {', '.join(names)}.")
 
-        shown = table.flags(table.positions["shown"])
+        shown = _arms(table, self.treatment)
         clicks = _amounts(table, "clicks")
         active = clicks > 0
         if "active" in table.positions:
@@ -74,8 +88,30 @@ class OwnLog(GatingSource, Spelling):
                 f"{table.name}: the cost is 0 for every user who was not shown. It must be what "
                 "showing would cost; for a constant, set dataset.columns.cost=false."
             )
-        outcomes = Outcomes(shown, clicks, active, cost, _propensities(table, shown, notes))
-        return GatingLog(ids, features, outcomes, notes=notes)
+        propensity = _propensities(table, shown, self.randomized, notes)
+        # In order of id, so that the order of the file decides nothing.
+        order = (
+            ids.get_indexer(ordered_ids(ids)) if "user" in table.positions else np.arange(len(ids))
+        )
+        outcomes = Outcomes(shown, clicks, active, cost, propensity).take(order)
+        return GatingLog(ids[order], features.iloc[order], outcomes, notes=notes)
+
+
+def _arms(table: InputTable, treatment: str | None) -> np.ndarray:
+    position = table.positions["shown"]
+    if treatment is None:
+        try:
+            return np.array(table.binary(position, _SHOWN, _HIDDEN), bool)
+        except DataError as error:
+            raise DataError(f"{error} Name the shown arm with dataset.treatment=LABEL.") from None
+    labels = table.labels(position).cat.rename_categories(label_key)
+    found = labels.cat.categories.tolist()
+    if len(found) != 2 or label_key(treatment) not in found or labels.isna().any():
+        raise DataError(
+            f"{table.name}: every row of '{table.header[position]}' must hold one of two arms, and "
+            f"one of them must be {treatment}. It has {found[:10]}."
+        )
+    return np.asarray(labels == label_key(treatment))
 
 
 def read_ids(table: InputTable) -> pd.Index:
@@ -103,19 +139,26 @@ def _amounts(table: InputTable, role: str) -> np.ndarray:
         return table.flags(position).astype(float)
     amounts = table.numbers(position)
     with table.blaming(position):
-        refuse(amounts, amounts < 0, "is negative.")
+        refuse(amounts, (amounts < 0) & (role == "cost"), "is negative.")
     return np.asarray(amounts, float)
 
 
-def _propensities(table: InputTable, shown: np.ndarray, notes: list[str]) -> np.ndarray:
-    if "randomized" not in table.positions:
+def _propensities(
+    table: InputTable, shown: np.ndarray, all_rows: bool, notes: list[str]
+) -> np.ndarray:
+    if "randomized" in table.positions:
+        randomized = table.flags(table.positions["randomized"])
+        if all_rows and not randomized.all():
+            raise DataError(f"dataset.randomized=true, but {table.name} marks rows that are not.")
+    elif all_rows:
+        randomized = np.ones(len(shown), bool)
+    else:
         if "propensity" in table.positions:
             raise DataError(
                 f"{table.name} has propensities, but no column that marks the randomized rows. "
-                "Add one, or set dataset.columns.propensity=false."
+                "Add one, or set dataset.randomized=true or dataset.columns.propensity=false."
             )
         return np.full(len(shown), np.nan)
-    randomized = table.flags(table.positions["randomized"])
     if "propensity" not in table.positions:
         share = shown[randomized].sum() / max(1, randomized.sum())
         notes.append(f"Every randomized row is taken to have had the same chance, {share:.3f}.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -26,8 +27,10 @@ _FEATURES = ["recency", "history", "mens", "womens", "zip_code", "newbie", "chan
 
 @dataclass(frozen=True, kw_only=True)
 class Hillstrom(GatingSource):
-    """The women's e-mail against none; a click is a visit."""
+    """One of the two e-mails against none."""
 
+    email: Literal["womens", "mens"] = "womens"
+    outcome: Literal["visit", "conversion", "spend"] = "visit"
     randomized_share: Share = 0.2  # of the rows outside the test half, those that are not thinned
     against_rule: UnitInterval = 0.15  # the chance that a row which defies the rule stays
 
@@ -35,14 +38,15 @@ class Hillstrom(GatingSource):
         return DOWNLOAD.fetch(data_dir)
 
     def read(self, files: dict[str, Path], data_seed: int) -> GatingLog:
-        roles = [Role(name, (name,)) for name in ("segment", "visit")]
+        roles = [Role(name, (name,)) for name in ("segment", self.outcome)]
         table = InputTable(files["hillstrom.csv"], roles, Spelling(), "dataset.", [])
         arms = table.text(table.positions["segment"]).to_numpy()
-        visits = table.numbers(table.positions["visit"]).to_numpy()
+        clicks = table.numbers(table.positions[self.outcome]).to_numpy()
         features = read_features(table, _FEATURES)
 
         rng = numpy_stream(data_seed, "hillstrom")
-        shown, compared = arms == "Womens E-Mail", arms != "Mens E-Mail"
+        shown = arms == f"{self.email.title()} E-Mail"
+        compared = shown | (arms == "No E-Mail")
         test = pick(compared, self.test_share, rng)
         randomized = test | pick(compared & ~test, self.randomized_share, rng)
         # A marketer's usual rule: write to recent buyers and to big spenders.
@@ -51,7 +55,7 @@ class Hillstrom(GatingSource):
         kept = compared & (randomized | stays)
 
         outcomes = Outcomes(
-            shown, visits, visits > 0, np.ones(len(shown)), np.where(randomized, 0.5, np.nan)
+            shown, clicks, clicks > 0, np.ones(len(shown)), np.where(randomized, 0.5, np.nan)
         )
         note = f"Thinning kept {kept.sum():,} of {compared.sum():,} customers, to bias the log."
         ids = table.rows[kept].astype(str)
