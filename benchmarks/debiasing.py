@@ -25,7 +25,6 @@ FIRST_MF = (
     "training.steps_per_epoch=50 training.largest_batch=1024 training.lr=0.02 "
     "training.weight_decay=0.45"
 )
-FIRST_ON_COAT = "training.steps_per_epoch=14 training.weight_decay=3 training.monitor=ndcg@10"
 FIRST_GRU = "model.history=10 training.init_std=0.1 training.largest_batch=1024 training.lr=0.01"
 Rows = Mapping[str, Sequence[str]]  # a title -> its settings, the defaults first
 
@@ -57,8 +56,7 @@ def compare(base: Sequence[str], rows: Rows, metrics: Sequence[str], splits: int
 
 
 def _balanced() -> list[str]:
-    shares = ("dataset.valid_share=0.05", "dataset.test_share=0.05")
-    return [*ml1m(RUNS), "dataset.split=intervened", *shares, "training.monitor=full/recall@20"]
+    return [*ml1m(RUNS), "dataset.split=intervened", "training.monitor=full/recall@20"]
 
 
 BALANCED = ("full/recall@20", "head/recall@20", "tail/recall@20")
@@ -112,7 +110,6 @@ def _on_coat(dataset: Sequence[str], monitor: str, metrics: Sequence[str]) -> No
     graded = "loss.graded=true"
     supplied = f"{graded} framework.propensity=supplied"
     rows = {
-        "softmax, as in 0.1.0": [f"{FIRST_MF} {FIRST_ON_COAT}"],
         "softmax": each("loss=softmax", "training.weight_decay=1", "training.weight_decay=3"),
         "bce": pointwise(""),
         "graded": pointwise(graded),

@@ -1,18 +1,21 @@
 """Gating quality over ten data seeds, and the cost of a million users.
 
-python -m benchmarks.gating [sim] [no_signal] [hillstrom] [million]
+python -m benchmarks.gating [sim] [no_signal] [hillstrom] [causalml] [speed] [million]
 """
 
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.common import estimate, peer, plan, run, show, timed_command
+from benchmarks.common import estimate, peer, plan, run, show, show_races, timed_command
 from ccfexp.gating.command import COMMAND
-from ccfexp.gating.evaluation import Trial, measure
+from ccfexp.gating.effect import fit_effect
+from ccfexp.gating.evaluation import Resampled, Trial
 from ccfexp.gating.log import TEST, TRAIN, VALID
 from ccfexp.gating.preparation import prepare
 
@@ -46,35 +49,78 @@ def simulator(*settings: str) -> None:
     show([" ".join(["sim", *settings]), *columns], rows)
 
 
+def against_causalml() -> None:
+    """Each learner's extra outcome for each user at the same budget, on the same ten splits."""
+    worlds = {
+        "women's visits": "dataset=hillstrom",
+        "men's visits": "dataset=hillstrom dataset.email=mens",
+        "women's spend": "dataset=hillstrom dataset.outcome=spend",
+        "men's spend": "dataset=hillstrom dataset.email=mens dataset.outcome=spend",
+        "sim": "dataset=sim",
+    }
+    rows = []
+    for title, world in worlds.items():
+        tests = tests_of("effect", *world.split())
+        ours = np.array([test["effect_at_budget"] for test in tests])
+        theirs = pd.DataFrame([_peers_effects(world, seed) for seed in SEEDS])
+        best = theirs.mean().idxmax()
+        random = np.mean([test["effect_all"] for test in tests]) * tests[0]["resource_use"]
+        numbers = (random, ours.mean(), theirs[best].mean())
+        rows.append(
+            [title, *(f"{n:.4f}" for n in numbers), best, estimate(ours - theirs[best], "+.4f")]
+        )
+    show(["", "random", "effect", "causalml's best", "which", "difference"], rows)
+
+
+def _peers_effects(world: str, seed: int) -> dict[str, float]:
+    data = prepare(plan(RUNS, *world.split(), f"data_seed={seed}", command=COMMAND))
+    # They train on our validation rows too, and on the rows that our own assumptions allow.
+    rows = np.concatenate([data.rows[TRAIN], data.rows[VALID]])
+    rows = rows[data.log.outcomes.randomized[rows] | data.ignorable]
+    train, test = data.log.outcomes.take(rows), data.log.outcomes.take(data.rows[TEST])
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(
+            f"{folder}/train", features=data.features[rows], shown=train.shown, clicks=train.clicks
+        )
+        np.save(f"{folder}/test", data.features[data.rows[TEST]])
+        scores = peer("others", "causalml_scores.py", Path(folder), "scores")
+    once = Resampled(Trial.weighted(test, test.propensity))
+    return {
+        name: once.at_equal_cost(np.array(effects) / test.cost, data.budget)["effect_at_budget"][0]
+        for name, effects in scores.items()
+    }
+
+
 def hillstrom() -> None:
-    uplifts = defaultdict(list)
+    rows = []
     for objective in OBJECTIVES:
         tests = tests_of(objective, "dataset=hillstrom")
-        uplifts["random"] = [test["uplift@30_random"] for test in tests]
-        uplifts[objective] = [test["uplift@30"] for test in tests]
-    for seed in SEEDS:
-        data = prepare(plan(RUNS, "dataset=hillstrom", f"data_seed={seed}", command=COMMAND))
-        # The peers have no use for a validation split, so they train on it too.
-        rows = np.concatenate([data.rows[TRAIN], data.rows[VALID]])
-        train, test = data.log.outcomes.take(rows), data.log.outcomes.take(data.rows[TEST])
-        with tempfile.TemporaryDirectory() as folder:
-            np.savez(
-                f"{folder}/train",
-                features=data.features[rows],
-                shown=train.shown,
-                clicked=train.clicked,
-            )
-            np.save(f"{folder}/test", data.features[data.rows[TEST]])
-            for name, scores in peer("others", "causalml_scores.py", Path(folder)).items():
-                metrics = measure(
-                    Trial.weighted(test, test.propensity), np.array(scores), data.budget
-                )
-                uplifts[f"causalml {name}"].append(metrics["uplift@30"])
-    random = np.array(uplifts["random"])
-    rows = [
-        [name, estimate(v, ".4f"), estimate(v / random - 1, "+.0%")] for name, v in uplifts.items()
-    ]
+        own, random = (
+            np.array([test[key] for test in tests]) for key in ("uplift@30", "uplift@30_random")
+        )
+        rows.append([objective, estimate(own, ".4f"), estimate(own / random - 1, "+.0%")])
     show(["hillstrom", "uplift@30", "against random"], rows)
+
+
+def speed() -> None:
+    """Fitting a million randomized users, and scoring them."""
+    settings = ("dataset.users=1000000", "dataset.randomized_share=0.99")
+    data = prepare(plan(RUNS, *settings, command=COMMAND))
+    randomized = data.log.outcomes.randomized
+    features, outcomes = data.features[randomized], data.log.outcomes.take(randomized)
+    validates, races = np.arange(len(features)) % 5 == 0, defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(f"{folder}/train", features=features, shown=outcomes.shown, clicks=outcomes.clicks)
+        for _ in range(3):
+            for learner, theirs in peer(
+                "others", "causalml_scores.py", Path(folder), "seconds"
+            ).items():
+                started = time.perf_counter()
+                fit_effect(features, outcomes, outcomes.propensity, validates, learner, 3)[
+                    0
+                ].predict(features)
+                races[f"DR-learner, {learner}"].append((theirs, time.perf_counter() - started))
+    show_races(races)
 
 
 def million() -> None:
@@ -93,6 +139,8 @@ if __name__ == "__main__":
         "sim": simulator,
         "no_signal": lambda: simulator("dataset.signal=false"),
         "hillstrom": hillstrom,
+        "causalml": against_causalml,
+        "speed": speed,
         "million": million,
     }
     for part in sys.argv[1:] or parts:

@@ -202,7 +202,22 @@ def test_rows_that_chose_the_settings_test_nothing_on_another_split(zipf, protoc
     fresh = prepared(log, 1, tuning_seed=0, **settings)
     used, before = pairs(tuning, tuning.valid.targets), pairs(plain, plain.test.targets)
     assert used & before
-    assert pairs(fresh, fresh.test.targets) == before - used
+    after = pairs(fresh, fresh.test.targets)
+    assert not after & used
+    assert after >= before - used if protocol == "random" else after == before - used
     assert pairs(fresh, fresh.training_log()) == pairs(plain, plain.training_log())
     if protocol == "autodebias":
         assert not pairs(fresh, fresh.test.negatives) & pairs(tuning, tuning.valid.negatives)
+
+
+def test_keeping_those_rows_out_leaves_an_intervened_test_as_balanced(zipf):
+    def rare_targets(**settings):
+        splits = [
+            prepared(zipf, seed, split="intervened", valid_share=0.15, test_share=0.15, **settings)
+            for seed in range(1, 6)
+        ]
+        return sum(
+            (data.item_ids[data.test.targets.values].astype(int) >= 50).sum() for data in splits
+        )
+
+    assert rare_targets(tuning_seed=0) == pytest.approx(rare_targets(), rel=0.04)

@@ -92,7 +92,7 @@ def test_the_report_compares_objectives(runs):
     assert gate(runs, "objective=show_all").result["test"]["resource_use"] == 1
     logged = gate(runs, "objective=logged").result["test"]
     assert logged["truth/shown/always_taker"] > logged["truth/shown/complier"]
-    results = build_report(collected(runs)).tables[0].data.set_index(["method", "metric"])
+    results = build_report(collected(runs)).tables[1].data.set_index(["method", "metric"])
     assert results["change"]["logged", "ctr"] == pytest.approx(
         logged["ctr"] - results["mean"]["naive", "ctr"]
     )

@@ -23,8 +23,15 @@ class Holdouts:
     """Builds the two held-out splits, and the log that they point into."""
 
     def __init__(
-        self, rows: Rows, sizes: Sizes, source: Source, data_seed: int, notes: list[str]
+        self,
+        rows: Rows,
+        sizes: Sizes,
+        source: Source,
+        data_seed: int,
+        notes: list[str],
+        tuning: Holdout | None,
     ) -> None:
+        self._tuning = tuning
         self._rows = rows
         self._sizes = sizes
         self._source = source
@@ -96,8 +103,12 @@ class Holdouts:
             parts = for_trained_users(rows, rows.periods, self._notes)
         else:
             assign, names = splitter(self._source.split)
-            request = Request(held_out, has_times, self._data_seed, self._notes)
-            parts = assign(rows, request, **{name: getattr(self._source, name) for name in names})
+            tuned = None
+            if self._tuning:
+                tuned = pd.Index(rows.pair_keys()).isin(_keys(self._tuning.targets))
+            request = Request(held_out, has_times, self._data_seed, self._notes, tuned)
+            given = {name: getattr(self._source, name) for name in names}
+            parts = assign(rows, request, **{k: v for k, v in given.items() if v is not None})
         if not parts.scattered:
             return parts
         order = np.lexsort((parts.periods, rows.users))
@@ -156,14 +167,17 @@ class Holdouts:
         return Ragged.from_pairs(rows.users[chosen], rows.items[chosen], self._sizes.n_users)
 
 
+def _keys(pairs: Ragged) -> np.ndarray:
+    return (pairs.rows.astype(np.int64) << 32) | pairs.values
+
+
 def without_rows_of(
     tuning: Holdout, test: Holdout, negatives_too: bool, notes: list[str]
 ) -> Holdout:
     """Another split's validation rows may be among this one's test rows, and must not count."""
 
     def without(own: Ragged, used: Ragged) -> Ragged:
-        keys = [(side.rows.astype(np.int64) << 32) | side.values for side in (own, used)]
-        stays = ~pd.Index(keys[0]).isin(keys[1])
+        stays = ~pd.Index(_keys(own)).isin(_keys(used))
         return Ragged.from_pairs(own.rows[stays], own.values[stays], len(own.lengths))
 
     targets = without(test.targets, tuning.targets)

@@ -35,8 +35,10 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
     if shown is not None:
         shown = drop_repeats(_second_table(shown, table, source), False, "randomized rows", notes)
 
-    def split(rows: Rows, seed: int, notes: list[str]) -> tuple[Log, np.ndarray, Holdout, Holdout]:
-        holdouts = Holdouts(rows, sizes, source, seed, notes)
+    def split(
+        rows: Rows, seed: int, notes: list[str], tuning: Holdout | None = None
+    ) -> tuple[Log, np.ndarray, Holdout, Holdout]:
+        holdouts = Holdouts(rows, sizes, source, seed, notes, tuning)
         if shown is None:
             parts = holdouts.logged("time" in table)
         else:
@@ -47,10 +49,12 @@ def prepare(tables: Tables, source: Source, data_seed: int) -> Dataset:
             parts = holdouts.randomized(random_rows, "time" in table)
         return holdouts.log, *parts
 
-    log, train_end, valid, test = split(rows, data_seed, notes)
+    tuning = None
     # A simulator makes new users for each seed, so none of theirs has tuned anything.
     if (seed := source.tuning_seed) is not None and tables.truth is None:
         _, _, tuning, _ = split(ordered_rows(table, user_ids, item_ids, seed), seed, [])
+    log, train_end, valid, test = split(rows, data_seed, notes, tuning)
+    if tuning:
         test = without_rows_of(tuning, test, source.randomized_protocol == "autodebias", notes)
 
     cuts = source.cuts if tables.cuts is None else tables.cuts

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from ccfexp.constraints import Count, Listed, OpenShare, PositiveInt, Share
-from ccfexp.data.splits import SPLITS, splitter
+from ccfexp.data.splits import SPLITS, USUAL_SHARE, splitter
 from ccfexp.errors import SettingError
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ class Source(ABC):
     min_item_rows: PositiveInt = 1
     split: str = "last"
     train_likes: Count = 5
-    valid_share: OpenShare = 0.1
-    test_share: OpenShare = 0.1
+    valid_share: OpenShare | None = None  # None is the split's own default
+    test_share: OpenShare | None = None
     randomized_valid_share: Share | None = None  # None is 0.3 where there are such rows
     randomized_train_share: Share = 0.0
     randomized_protocol: Literal["shown", "paper", "autodebias"] = "shown"
@@ -78,7 +78,7 @@ class Source(ABC):
         for name in sorted(of_others - set(splitter(self.split)[1])):
             if getattr(self, name) != getattr(Source, name):
                 raise SettingError(f"dataset.{name} has no effect with dataset.split={self.split}.")
-        if self.valid_share + self.test_share >= 1:
+        if sum(share or USUAL_SHARE for share in (self.valid_share, self.test_share)) >= 1:
             raise SettingError("dataset.valid_share and dataset.test_share leave no training rows.")
         shares = (self.randomized_valid_share, self.randomized_train_share)
         if self.randomized_protocol == "autodebias" and any(shares):

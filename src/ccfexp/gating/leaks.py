@@ -63,10 +63,10 @@ def check_features(features: pd.DataFrame, outcomes: Outcomes, notes: list[str])
                 f"The feature '{name}' gives away who clicked, so it is an outcome. {_ADVICE}"
             )
         p_value, share = _imbalance(_bins(column.iloc[rows]), shown, chances)
-        if _precedes_every_click(values, clicked, numeric):
+        if (lacking := _never_clicking(values, clicked, numeric)) is not None:
             named = any(word.startswith(_OUTCOME_STEMS) for word in name_words(name)[:1])
             cause = f"Nobody clicked without the feature '{name}'"
-            if named or (random and p_value < _SUSPICIOUS):
+            if named or (random and _imbalance(lacking[rows], shown, chances)[0] < _SUSPICIOUS):
                 raise DataError(f"{cause}, so it is an outcome on the way to a click. {_ADVICE}")
             notes.append(Caveat(f"{cause}. Make sure that it is known before the decision."))
         if p_value < _NO_ACCIDENT and share > _COPY:
@@ -91,14 +91,14 @@ def _gives_away(values: np.ndarray, clicked: np.ndarray, numeric: bool) -> bool:
     return bool(numeric and (with_click.min() > without.max() or with_click.max() < without.min()))
 
 
-def _precedes_every_click(values: np.ndarray, clicked: np.ndarray, numeric: bool) -> bool:
-    """As `visit` does for a purchase: many users have none, and not one of those clicked."""
+def _never_clicking(values: np.ndarray, clicked: np.ndarray, numeric: bool) -> np.ndarray | None:
+    """The many users who lack it, if not one of them clicked: no purchase without a `visit`."""
     kinds = pd.unique(values[:_MOST_ROWS])
     for none in kinds if len(kinds) == 2 else (0, -np.inf) if numeric else (-1,):
         lacking = values == none
         if not (lacking & clicked).any() and (1 - lacking.mean()) ** clicked.sum() < _NO_ACCIDENT:
-            return True
-    return False
+            return lacking
+    return None
 
 
 def _bins(column: pd.Series) -> np.ndarray:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ccfexp.data.dataset import Rows
 
 TRAIN, VALID, TEST = 0, 1, 2
+USUAL_SHARE = 0.1  # of each held-out period
 SPLITS = [module.name for module in pkgutil.iter_modules(__path__)]
 
 
@@ -28,6 +29,7 @@ class Request:
     has_times: bool
     data_seed: int
     notes: list[str]
+    tuned: np.ndarray | None = None  # the rows that validated on the split that chose the settings
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,12 @@ def drawn(
     rng = numpy_stream(request.data_seed, "split")
     held_out = rows.liked & (rng.random(len(rows)) < chances)
     periods = np.full(len(rows), TRAIN, np.int8)
-    periods[held_out] = rng.choice(
-        request.held_out, held_out.sum(), p=np.divide(shares, sum(shares))
-    )
+    validating = shares[0] / sum(shares)
+    testing = np.full(len(rows), 1 - validating)
+    if request.tuned is not None:
+        # Those rows must not test, and are more often of rare items. The others make up for them.
+        testing = testing * ~request.tuned / (1 - chances * validating)
+    periods[held_out] = np.where(rng.random(held_out.sum()) < 1 - testing[held_out], VALID, TEST)
     return for_trained_users(rows, periods, request.notes, scattered=True)
 
 

@@ -7,9 +7,12 @@ from ccfexp.data.splits import Assignment, Request, drawn
 from ccfexp.errors import DataError
 
 _FEWEST_LIKES, _GREATEST_CHANCE = 10, 0.5
+_SHARE = 0.05  # with more held out, most items reach the greatest chance, and the balance is lost
 
 
-def assign(rows: Rows, request: Request, *, valid_share: float, test_share: float) -> Assignment:
+def assign(
+    rows: Rows, request: Request, *, valid_share: float = _SHARE, test_share: float = _SHARE
+) -> Assignment:
     shares = [valid_share, test_share][: len(request.held_out)]
     likes = np.bincount(rows.items, weights=rows.liked)
     return drawn(rows, request, holdout_chances(likes, sum(shares))[rows.items], shares)

@@ -3,11 +3,25 @@
 import numpy as np
 
 from ccfexp.data.dataset import Rows
-from ccfexp.data.splits import TEST, TRAIN, VALID, Assignment, Request, for_trained_users
+from ccfexp.data.splits import (
+    TEST,
+    TRAIN,
+    USUAL_SHARE,
+    VALID,
+    Assignment,
+    Request,
+    for_trained_users,
+)
 from ccfexp.errors import DataError
 
 
-def assign(rows: Rows, request: Request, *, valid_share: float, test_share: float) -> Assignment:
+def assign(
+    rows: Rows,
+    request: Request,
+    *,
+    valid_share: float = USUAL_SHARE,
+    test_share: float = USUAL_SHARE,
+) -> Assignment:
     if not request.has_times:
         raise DataError("dataset.split=time needs times, and this data set has none.")
     shares = {VALID: valid_share, TEST: test_share}
