@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+CHECK_VERSION := 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \
+	"ccfexp needs Python 3.11 to 3.13, not %d.%d. Name one, as in make PYTHON=python3.12" \
+	% sys.version_info[:2])'
 
 .PHONY: run test install lint bench paper paper-quick
 
@@ -39,10 +42,12 @@ bench: $(VENV)/.installed $(PEERS:%=.venv-%/.installed)
 install: $(VENV)/.dev-installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt torch==2.13.0 -e .
+	@$(BIN)/python -c $(CHECK_VERSION) 2>/dev/null || \
+		{ $(PYTHON) -c $(CHECK_VERSION) && $(PYTHON) -m venv --clear $(VENV); }
+	$(if $(TORCH_INDEX),$(BIN)/pip install --index-url $(TORCH_INDEX) torch==2.13.0)
+	$(BIN)/pip install -c constraints.txt torch==2.13.0 -e .
 	touch $@
 
 $(VENV)/.dev-installed: $(VENV)/.installed
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,joblib,ray,slurm,dashboard]'
+	$(BIN)/pip install -c constraints.txt -e '.[dev,joblib,ray,slurm,dashboard]'
 	touch $@

@@ -12,4 +12,4 @@ hydra:
       remote:
         num_cpus: 1
         num_gpus: 0
-        max_retries: 0
+        max_retries: 2 # for a job whose worker or node dies; it resumes

@@ -2,8 +2,8 @@
 
 python -m ccfexp.dashboard entity=MY_TEAM project=ccfexp
 
-entity      the W&B user or team (your default one)
-project     (ccfexp)
+entity      the W&B user or team (WANDB_ENTITY, else your default one)
+project     (WANDB_PROJECT, else ccfexp)
 attribute   whose paradox metrics to show (gender)
 """
 
@@ -12,15 +12,16 @@ from typing import Any
 
 from ccfexp.cli.arguments import parse_arguments
 from ccfexp.cli.process import short_errors
+from ccfexp.config.settings import LoggerSettings
 from ccfexp.console import results
 from ccfexp.errors import RunError, SettingError
-from ccfexp.store.wandb_access import obstacle
+from ccfexp.store.wandb_access import destination, obstacle
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Settings:
     entity: str | None = None
-    project: str = "ccfexp"
+    project: str | None = None
     attribute: str = "gender"
 
 
@@ -36,17 +37,27 @@ def build_workspace(entity: str, project: str, attribute: str) -> Any:
     # Settings are chosen on validation, so that is what their plot shows.
     axes: list[Any] = [panels.Config(f"framework/{key}") for key in ("omega", "epsilon", "k")]
     axes += [summary(f"valid/{excess}"), summary("valid/ndcg@10")]
+
+    def bars(*keys: str) -> list[Any]:
+        by_method: dict[str, Any] = {
+            "groupby": panels.Config("method"),
+            "groupby_aggfunc": "mean",
+            "groupby_rangefunc": "stderr",
+        }
+        return [
+            panels.BarPlot(title=f"test/{key}", metrics=[f"test/{key}"], **by_method)
+            for key in keys
+        ]
+
     sections: dict[str, list[Any]] = {
-        "Frameworks": [
-            panels.BarPlot(
-                title=key,
-                metrics=[key],
-                groupby=panels.Config("method"),
-                groupby_aggfunc="mean",
-                groupby_rangefunc="stderr",
-            )
-            for key in ("test/ndcg@10", "test/full/ndcg@10", f"test/{excess}")
+        "Verdicts": [
+            panels.WeavePanelSummaryTable(table_name="verdicts"),
+            panels.MediaBrowser(media_keys=["gains"]),
         ],
+        "Frameworks": bars("ndcg@10", "full/ndcg@10", excess, "auc"),
+        "Popularity": bars("head/recall@20", "tail/recall@20", "coverage@10"),
+        "Corrupted histories": bars("noisy/ndcg@10", "stability@10"),
+        "Gating": bars("effect", "qini"),
         "Settings": [
             panels.ParallelCoordinatesPlot(
                 title="omega, epsilon and k",
@@ -86,8 +97,9 @@ def main() -> None:
         import wandb
 
         try:
-            entity = settings.entity or wandb.Api().default_entity or ""
-            workspace = build_workspace(entity, settings.project, settings.attribute).save()
+            where = destination(LoggerSettings(project=settings.project, entity=settings.entity))
+            entity = where["entity"] or wandb.Api().default_entity or ""
+            workspace = build_workspace(entity, where["project"], settings.attribute).save()
         except SettingError:
             raise
         except Exception as error:

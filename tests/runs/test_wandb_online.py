@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -24,6 +25,10 @@ class Service(BaseHTTPRequestHandler):
             lines = request.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
             self.server.history += [(self.path.split("/")[-2], json.loads(line)) for line in lines]
             self.reply({"exitcode": None, "limits": {}})
+        elif "upsertBucket" in request["query"] and self.server.refuses(
+            request["variables"].get("name")
+        ):
+            self.reply({"errors": [{"message": "run was previously created and deleted"}]}, 410)
         else:
             self.reply({"data": self.answer(request["query"], request.get("variables") or {})})
 
@@ -35,6 +40,8 @@ class Service(BaseHTTPRequestHandler):
                 "upsertView": {"view": {"id": "1", "name": variables["name"]}, "inserted": True}
             }
         if "upsertBucket" in query:
+            if "groupName" in variables:
+                self.server.runs.setdefault(variables["name"], variables)
             return {
                 "upsertBucket": {
                     "bucket": {"id": "1", "name": variables.get("name"), "project": project}
@@ -69,9 +76,9 @@ class Service(BaseHTTPRequestHandler):
             }
         return {}
 
-    def reply(self, content):
+    def reply(self, content, status=200):
         body = json.dumps(content).encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -94,7 +101,8 @@ def online(tmp_path):
 @pytest.fixture
 def service(online):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Service)
-    server.history, server.views = [], []
+    server.history, server.views, server.runs = [], [], {}
+    server.refuses = lambda run: False
     server.env = online | {"WANDB_BASE_URL": f"http://127.0.0.1:{server.server_port}"}
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -117,6 +125,29 @@ def test_a_resumed_job_continues_its_run(tmp_path, service):
     assert len({run for run, _ in service.history}) == 1
 
 
+def test_each_sweep_gets_its_runs_once_and_a_deleted_one_again(tmp_path, service):
+    env = service.env | {"WANDB_PROJECT": "mine", "WANDB_ENTITY": "lab"}
+
+    def groups(seeds):
+        command("-m", *TINY, "model=pop", "logger=wandb", f"seed={seeds}", cwd=tmp_path, env=env)
+        return sorted(Counter(run["groupName"] for run in service.runs.values()).values())
+
+    assert groups("0") == [1]
+    ((deleted, first),) = service.runs.items()
+    assert (first["project"], first["entity"]) == ("mine", "lab")
+    assert groups("0,1") == groups("0,1") == [1, 2]
+    del service.runs[deleted]
+    service.refuses = lambda run: run == deleted
+    assert groups("0") == [1, 2]
+
+
+def test_a_failed_online_start_is_logged_offline(tmp_path, service):
+    service.refuses = lambda run: True
+    done = command(*TINY, "model=pop", "logger=wandb", cwd=tmp_path, env=service.env)
+    assert "logging offline" in done.stderr
+    assert "test/ndcg@10" in offline_runs(tmp_path)[0].summary
+
+
 def test_no_network_says_so_and_keeps_the_result(tmp_path, online):
     done = command(*TINY, "model=pop", "logger=wandb", cwd=tmp_path, env=online)
     assert "cannot be reached" in done.stderr
@@ -135,6 +166,12 @@ def test_the_dashboard_is_saved(tmp_path, service):
     done = command("entity=team", module="ccfexp.dashboard", cwd=tmp_path, env=service.env)
     (view,) = service.views
     assert (view["entityName"], view["projectName"]) == ("team", "ccfexp")
-    for key in ("config:framework/omega.value", "test/paradox_excess/gender", "method.value"):
+    for key in (
+        "config:framework/omega.value",
+        "test/paradox_excess/gender",
+        "method.value",
+        "verdicts",
+        "test/noisy/ndcg@10",
+    ):
         assert key in view["spec"]
     assert "/team/ccfexp" in done.stdout

@@ -47,7 +47,7 @@ def findings(runs_dir):
                 json.loads(path.read_text())[key]
                 for key in ("epochs", "best_epoch", "valid", "test")
             ],
-            pd.read_parquet(path.parent / "per_user.parquet").to_dict("list"),
+            pd.read_parquet(path.parent / "per_user.parquet").fillna(-1).to_dict("list"),
         )
         for path in runs_dir.rglob("result.json")
     }

@@ -34,6 +34,10 @@ class _CommonTrainerSettings:
     accelerator: str = "cpu"
     devices: Any = 1
     enable_progress_bar: bool = True
+    # Adam's small steps are lost in weights of 16 bits.
+    precision: Literal["32-true", "64-true", "bf16-mixed", "16-mixed", "bf16", 16, 32, 64] = (
+        "32-true"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -118,7 +118,8 @@ class Evaluator:
     def _score(self, scorer: Scorer, users: np.ndarray, items: Tensor) -> Tensor:
         rows = torch.as_tensor(users, device=self._device)
         ends = torch.as_tensor(self._read_ends[users], device=self._device)
-        scores = scorer(rows, self._timeline.before(rows, ends), items)
+        with torch.autocast(rows.device.type, enabled=False):  # rounded scores would tie
+            scores = scorer(rows, self._timeline.before(rows, ends), items)
         if scores.shape[-2:] != (expected := (len(users), items.shape[1])):
             raise RunError(f"The model gave scores of shape {tuple(scores.shape)}, not {expected}.")
         if not torch.stack(scores.aminmax()).isfinite().all():

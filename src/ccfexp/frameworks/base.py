@@ -22,6 +22,7 @@ from ccfexp.frameworks.settings import TrainingSettings
 from ccfexp.models.base import Recommender
 from ccfexp.models.layers import Embedding, UserTable, gather_rows
 from ccfexp.seeds import derive_seed
+from ccfexp.training.precision import can_fuse
 
 # In events, for a model that ignores the history. Longer ones update a user too seldom.
 _USUAL_STRETCH, _LONGEST_STRETCH = 16, 1000
@@ -95,7 +96,7 @@ class Framework(LightningModule):
         """
         best = 0
         if len(options) > 1:
-            values = torch.tensor(options, device=self.device).float()[:, None, None]
+            values = self.get_buffer(name).new_tensor(options)[:, None, None]
             qualities = compare(partial(scorer, **{name: values}))
             best = qualities.index(max(qualities))
         self.get_buffer(name).fill_(options[best])
@@ -155,7 +156,7 @@ class Framework(LightningModule):
 
     def epoch_means(self) -> dict[str, float]:
         return {
-            name: torch.stack(values).double().mean().item()
+            name: torch.stack(values).cpu().double().mean().item()
             for name, values in self._tracked.items()
         }
 
@@ -232,7 +233,9 @@ class Framework(LightningModule):
             (decayed if parameter.dim() > 1 and "bias" not in name else plain).append(parameter)
         groups: Any = [{"params": decayed}, {"params": plain, "weight_decay": 0}]
         optimizer = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
-        return optimizer(groups, settings.lr, weight_decay=settings.weight_decay, fused=True)
+        return optimizer(
+            groups, settings.lr, weight_decay=settings.weight_decay, fused=can_fuse(self)
+        )
 
 
 def _batching(module: Framework, training: TrainingSettings, data: TrainingData) -> Batching:

@@ -79,7 +79,7 @@ class CausE(Framework):
 
 def treatment_sample(data: TrainingData, share: float, generator: torch.Generator) -> Tensor:
     """Mark a share of each user's rows, and at least one, favouring rarely liked items."""
-    counts = data.row_counts[data.targets].double()
+    counts = data.row_counts[data.targets].float()
     least = counts.min()
     acceptance = (least / (counts - least)).clamp(max=_MOST_ACCEPTANCE)
     # The first arrivals of exponential clocks are a weighted draw without replacement.
@@ -87,7 +87,7 @@ def treatment_sample(data: TrainingData, share: float, generator: torch.Generato
     order = order[data.users[order].argsort(stable=True)]
     rows = torch.bincount(data.users)
     places = torch.arange(len(order), device=order.device) - (rows.cumsum(0) - rows)[data.users]
-    quotas = (rows.double() * share).floor().clamp(min=1)
+    quotas = (rows.cpu().double() * share).long().clamp(min=1).to(rows.device)
     treated = torch.empty_like(order, dtype=torch.bool)
     treated[order] = places < quotas[data.users]  # the rows are already grouped by user
     return treated

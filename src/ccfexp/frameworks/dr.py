@@ -15,7 +15,7 @@ from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.losses.bce import BCE
 from ccfexp.frameworks.propensities import propensities
 from ccfexp.models.base import Recommender
-from ccfexp.models.layers import Embedding
+from ccfexp.models.layers import Embedding, sums_by
 
 _IMPUTER_WIDTH = 8
 
@@ -104,7 +104,7 @@ class DoublyRobust(Framework):
         users, n_items = batch.users, self.model.sizes.n_items
         shares = n_items / self._rows_of_user[users]
         if (stretches := batch.history.stretches) and self.model.shares == "user":
-            shares = torch.bincount(stretches.owners, shares)
+            shares = sums_by(stretches.owners, shares, len(stretches))
             users, state = tree_map(lambda part: part[: len(stretches)], (users, state))
         if self.pairs >= n_items:
             items = torch.arange(n_items, device=self.device)[None]
@@ -113,4 +113,4 @@ class DoublyRobust(Framework):
             items = torch.randint(n_items, shape, generator=self.generator, device=self.device)
         logits = self.loss.logits(self.score(state, items), users)
         losses = functional.softplus(logits) - self.imputed(users, items).detach() * logits
-        return losses.mean(1) @ shares
+        return (losses.mean(1) * shares).sum()

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import torch
 from torch import Tensor
 
 from ccfexp.constraints import UnitInterval, Weight
@@ -10,6 +9,7 @@ from ccfexp.data.batches import Batch, TrainingData
 from ccfexp.frameworks.base import Framework
 from ccfexp.frameworks.propensities import propensities
 from ccfexp.models.base import Recommender
+from ccfexp.models.layers import sums_by
 
 
 class IPS(Framework):
@@ -33,7 +33,7 @@ class IPS(Framework):
     def prepare(self, data: TrainingData) -> None:
         exposure = propensities(data, self._propensity)
         self.row_weights = inverse_propensities(exposure, self.eta, self.floor)
-        weighted = torch.bincount(data.targets, self.row_weights, data.sizes.n_items)
+        weighted = sums_by(data.targets, self.row_weights, data.sizes.n_items)
         self.model.shift_start(weighted.log1p() - data.row_counts.log1p())
 
     def objective(self, batch: Batch) -> Tensor:

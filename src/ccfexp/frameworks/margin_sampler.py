@@ -14,17 +14,16 @@ class MarginSampler:
 
     def __init__(self, data: TrainingData) -> None:
         self._counts = data.like_counts
-        sorted_counts, self._items = data.like_counts.sort(stable=True)
-        self._sorted_counts = sorted_counts.double()
+        self._sorted_counts, self._items = data.like_counts.sort(stable=True)
         self._likes = PairSet(data.users, self._items.argsort()[data.targets], data.sizes)
 
     def draw(
         self, users: Tensor, targets: Tensor, margin: float, count: int, generator: torch.Generator
     ) -> tuple[Tensor, Tensor, Tensor]:
         """[rows, count] distinct negatives, whether each is the more popular, and if it exists."""
-        popularity, likes = self._counts[targets].double(), self._likes
-        low_end = torch.searchsorted(self._sorted_counts, popularity / 2)
-        high_start = torch.searchsorted(self._sorted_counts, popularity + margin, right=True)
+        popularity, likes = self._counts[targets], self._likes
+        low_end = torch.searchsorted(self._sorted_counts, (popularity + 1) // 2)
+        high_start = torch.searchsorted(self._sorted_counts, popularity + int(margin), right=True)
         # From here on, positions count only the items that the user does not like.
         n_all, n_low = likes.n_absent(users), likes.n_absent_below(users, low_end)
         high_start = likes.n_absent_below(users, high_start)

@@ -54,7 +54,9 @@ class PDA(Framework):
         count, n_items = self.log_popularity.shape
         self.row_periods = time_periods(data.column("times"), count, data.targets)
         cells = self.row_periods * n_items + data.targets
-        likes = torch.bincount(cells, data.column("liked"), count * n_items).view(count, n_items)
+        likes = torch.bincount(cells[data.column("liked")], minlength=count * n_items).view(
+            count, -1
+        )
         # An item's mean over the periods steadies its count in each, and 1 keeps m above 0.
         smoothed = likes + (data.like_counts + 1) / count
         self.log_popularity.copy_((smoothed / smoothed.amax(1, keepdim=True)).log())

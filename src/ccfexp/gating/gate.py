@@ -15,6 +15,7 @@ from ccfexp.errors import RunError
 from ccfexp.gating.estimates import Estimates, Estimator
 from ccfexp.gating.network import batch_size, logits_of, make_network
 from ccfexp.gating.objectives import Naive
+from ccfexp.training.precision import can_fuse
 
 
 class Gate(LightningModule):
@@ -73,7 +74,7 @@ class Gate(LightningModule):
         training = self._settings.training
         parameters = self.classifier.parameters()
         return torch.optim.AdamW(
-            parameters, training.lr, weight_decay=training.weight_decay, fused=True
+            parameters, training.lr, weight_decay=training.weight_decay, fused=can_fuse(self)
         )
 
 

@@ -19,7 +19,8 @@ def make_network(inputs: int, outputs: int, settings: NetworkSettings) -> nn.Seq
 
 @torch.no_grad()
 def logits_of(network: nn.Module, features: Tensor) -> Tensor:
-    return torch.cat([network(part) for part in features.split(_ROWS_AT_ONCE)])
+    with torch.autocast(features.device.type, enabled=False):  # rounded scores would tie
+        return torch.cat([network(part) for part in features.split(_ROWS_AT_ONCE)])
 
 
 def batch_size(rows: int, steps_per_epoch: int) -> int:

@@ -43,10 +43,10 @@ class EASE(Recommender):
     def prepare(self, data: TrainingData) -> None:
         log, shape = data.log, (self.sizes.n_users, self.sizes.n_items)
         likes = sparse.csr_array((log.liked, (log.users, log.items)), shape, "float32")
-        gram = torch.as_tensor((likes.T @ likes).toarray(), device=self.weights.device)
+        gram = torch.as_tensor((likes.T @ likes).toarray())  # not every device can invert it
         gram.diagonal().add_(self.l2)
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
-        self.weights.copy_(inverse).div_(-inverse.diagonal()).fill_diagonal_(0)
+        self.weights.copy_(inverse.div_(-inverse.diagonal().clone()).fill_diagonal_(0))
 
     def encode(self, users: Tensor, history: History) -> Tensor:
         """[rows, items]: every score."""

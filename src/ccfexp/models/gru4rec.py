@@ -88,6 +88,7 @@ class GRU4Rec(Recommender):
         tables, indices = zip(
             *self.event_lookups(history, packing.cells, self.input_weight), strict=True
         )
+        tables = tuple(table.to(self.input_bias) for table in tables)  # it runs in full precision
         hidden = PackedGRU.apply(
             tables[0].new_zeros(len(steps), self.width)
             if initial is None

@@ -14,6 +14,12 @@ def gather_rows(table: Tensor, index: Tensor) -> Tensor:
     return table.index_select(0, index.reshape(-1)).view(*index.shape, *table.shape[1:])
 
 
+def sums_by(index: Tensor, values: Tensor, count: int) -> Tensor:
+    """`bincount` with weights, which can need float64 and has no repeatable form on a GPU."""
+    values = values if values.is_floating_point() else values.float()
+    return values.new_zeros(count).index_add_(0, index, values)
+
+
 def distinct_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     """`keys.unique(return_inverse=True)` for keys below `bound`, without hashing or sorting."""
     used = torch.zeros(bound, dtype=torch.bool, device=keys.device).index_fill_(

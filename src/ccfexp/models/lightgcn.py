@@ -34,8 +34,9 @@ class _Smooth(Function):
     def forward(ctx: Any, vectors: Tensor, graph: Tensor, layers: int) -> Tensor:
         ctx.graph, ctx.layers = graph, layers
         total = vectors
-        for _ in range(layers):
-            total = (graph @ total).add_(vectors)
+        with torch.autocast(graph.device.type, enabled=False):
+            for _ in range(layers):
+                total = (graph @ total).add_(vectors)
         return total / (layers + 1)
 
     @staticmethod
@@ -98,9 +99,11 @@ class LightGCN(Recommender):
 
     def _smooth(self) -> Tensor:
         vectors = torch.cat([self.user_table.weight, self.item_table.weight])
-        if vectors.device not in self._graphs:
-            self._graphs[vectors.device] = self._graph().to(vectors.device)
-        return _Smooth.apply(vectors, self._graphs[vectors.device], self.layers)
+        # Only CPUs and CUDA multiply such sparse matrices, and not in half precision.
+        moved = vectors.float() if vectors.is_cuda else vectors.cpu().float()
+        if moved.device not in self._graphs:
+            self._graphs[moved.device] = self._graph().to(moved.device)
+        return _Smooth.apply(moved, self._graphs[moved.device], self.layers).to(vectors)
 
     def _graph(self) -> Tensor:
         """D^-1/2 A D^-1/2, over the users and then the items."""

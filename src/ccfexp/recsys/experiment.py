@@ -52,7 +52,7 @@ def train_and_test(job: Job[Settings], workspace: Workspace) -> dict[str, Any]:
         fitting = Fitting(
             workspace, settings, callbacks, job.monitor, training.patience, training.min_gain
         )
-        module, original = recipe.build().to(fitting.device), None
+        module, original = fitting.place(recipe.build()), None
         if module.needs_original:
             _log.info("This framework uses the Original run, which is trained first if need be.")
             original = run_job(job.with_component(ORIGINAL), train_and_test).folder

@@ -2,8 +2,9 @@
 
 import logging
 import os
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,15 @@ _log = logging.getLogger(__name__)
 _PROBE_SECONDS = 4
 _START_SECONDS = 20
 _FINISH_SECONDS = 120
+_OFFLINE = "W&B is logging offline: %s. Repeat the command later to send the results."
 
 
-def wanted_mode(logger: LoggerSettings) -> str:
-    return logger.mode or os.environ.get("WANDB_MODE", "online")
+def usable_mode(logger: LoggerSettings) -> str:
+    mode = logger.mode or os.environ.get("WANDB_MODE", "online")
+    if mode == "online" and (cause := obstacle()):
+        _log.warning(_OFFLINE, cause)
+        return "offline"
+    return mode
 
 
 def destination(logger: LoggerSettings) -> dict[str, Any]:
@@ -43,12 +49,32 @@ def obstacle() -> str | None:
     return None
 
 
-def start_run(logger: LoggerSettings, directory: Path, **details: Any) -> Any:
-    """A run in the wanted mode, or else an offline one that can be sent later."""
+@cache
+def ids_in_group(logger: LoggerSettings) -> frozenset[str]:
+    """Those of the runs that the service confirms it has."""
     import wandb
 
-    def start(mode: Any) -> Any:
+    where = destination(logger)
+    with suppress(Exception):  # an unconfirmed run is only opened again
+        api = wandb.Api(timeout=_START_SECONDS)
+        path = f"{where['entity'] or api.default_entity}/{where['project']}"
+        filters = {"group": logger.group} if logger.group else None
+        return frozenset(run.id for run in api.runs(path, filters, per_page=500))
+    return frozenset()
+
+
+def start_run(
+    logger: LoggerSettings, directory: Path, earlier: str | None = None, **details: Any
+) -> Any:
+    """The `earlier` run if it can go on, or a new one, or an offline one to be sent later.
+
+    An id is spent once its run is deleted, or once a start with it has failed in this process.
+    """
+    import wandb
+
+    def start(mode: Any, run_id: str | None) -> Any:
         return wandb.init(
+            id=run_id or secrets.token_hex(6),
             **destination(logger),
             group=logger.group,
             dir=directory,
@@ -66,15 +92,15 @@ def start_run(logger: LoggerSettings, directory: Path, **details: Any) -> Any:
             **details,
         )
 
-    if (mode := wanted_mode(logger)) != "online":
-        return start(mode)
-    if not (cause := obstacle()):
+    if (mode := usable_mode(logger)) != "online":
+        return start(mode, earlier)
+    for run_id in dict.fromkeys([earlier, None]):
         try:
-            return start(mode)
+            return start(mode, run_id)
         except wandb.Error as error:
             cause = str(error).partition("\n")[0]
-    _log.warning("W&B is logging offline: %s. Repeat the command later to send the results.", cause)
-    return start("offline")
+    _log.warning(_OFFLINE, cause)
+    return start("offline", None)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """What each of Hydra's launchers needs from a sweep."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from omegaconf import DictConfig
+from omegaconf import DictConfig, open_dict
 
 # Even with usage statistics off, a starting Ray node asks cloud metadata addresses over plain HTTP
 # where it runs. A proxy on a closed local port keeps those requests on this machine.
-_PRIVATE_RAY = {
+PRIVATE_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this makes Ray listen on loopback
     "http_proxy": "http://127.0.0.1:9",
@@ -31,12 +32,24 @@ def threads_per_job(launcher: DictConfig) -> int | None:
     return cpus if cpus else None
 
 
+def launching_scope(launcher: DictConfig) -> AbstractContextManager[None]:
+    if "submitit_folder" not in launcher:
+        return nullcontext()
+    from ccfexp.sweeps.slurm import patient_arrays
+
+    return patient_arrays()
+
+
 def prepare_environment(launcher: DictConfig) -> dict[str, str]:
     """Set what the engine must start under, and return what each job should put back."""
-    if "ray" not in launcher or launcher.ray.init.get("address") not in (None, "local"):
+    if "ray" not in launcher:
         return {}
-    if launcher.ray.init.get("address") is None and "RAY_ADDRESS" in os.environ:
+    init = launcher.ray.init
+    init.address = init.get("address") or os.environ.get("RAY_ADDRESS") or "local"
+    if init.address != "local":
+        with open_dict(init):  # Hydra would set it, and Ray refuses it for a running cluster
+            init.object_store_memory = None
         return {}
     before = {name: os.environ.get(name, "") for name in ("http_proxy", "no_proxy")}
-    os.environ.update(_PRIVATE_RAY)
+    os.environ.update(PRIVATE_RAY)
     return before

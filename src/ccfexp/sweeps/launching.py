@@ -21,6 +21,7 @@ from ccfexp.store.job import Job
 from ccfexp.store.record import Record
 from ccfexp.store.running import record_failure
 from ccfexp.sweeps import engines
+from ccfexp.sweeps.lifeline import Lifeline, hold
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +29,8 @@ _log = logging.getLogger(__name__)
 class Launching:
     def __init__(self, command: Command, context: HydraContext, master: DictConfig) -> None:
         environment = engines.prepare_environment(master.hydra.launcher)
-        task = partial(_run_elsewhere, command, environment)
+        task = partial(_run_elsewhere, command, environment, Lifeline())
+        self._scope = partial(engines.launching_scope, master.hydra.launcher)
         self._serial = engines.is_serial(master.hydra.launcher)
         self._launcher = Plugins.instance().instantiate_launcher(
             hydra_context=context, task_function=task, config=master
@@ -57,13 +59,14 @@ class Launching:
         return [self.records[job.folder] for job in jobs]
 
     def _launch(self, jobs: list[Job[Any]]) -> None:
-        """A process that dies takes the whole launch with it, so its neighbours go again."""
+        """Except under Slurm, a process that dies ends the launch, so its neighbours go again."""
         while jobs:
             before = {job.folder: job.folder.last_attempt() for job in jobs}
             try:
                 batch = [[*job.overrides, *_absolute_paths(job)] for job in jobs]
                 self._launched += len(batch)
-                returns = self._launcher.launch(batch, self._launched - len(batch))
+                with self._scope():
+                    returns = self._launcher.launch(batch, self._launched - len(batch))
             except Exception as error:
                 started = [job for job in jobs if job.folder.last_attempt() != before[job.folder]]
                 if not started:
@@ -100,8 +103,11 @@ def _absolute_paths(job: Job[Any]) -> list[str]:
     return [f"++{as_override(key, value)}" for key, value in paths.items()]
 
 
-def _run_elsewhere(command: Command, environment: dict[str, str], config: DictConfig) -> str:
+def _run_elsewhere(
+    command: Command, environment: dict[str, str], lifeline: Lifeline, config: DictConfig
+) -> str:
     """What a launcher runs in another process, perhaps on another machine."""
+    hold(lifeline)
     os.environ.update(environment)
     prepare_process(logging.WARNING)
     try:

@@ -25,6 +25,7 @@ from ccfexp.seeds import derive_seed
 from ccfexp.store.folder import RESUME_POINT, WEIGHTS
 from ccfexp.store.running import Workspace
 from ccfexp.training.epochs import EpochKeeper
+from ccfexp.training.precision import DoubleWeights
 from ccfexp.training.progress import EpochBar
 
 _log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def torch_scope(settings: RunSettings) -> Iterator[None]:
     """Seed torch and quieten the libraries, and leave the caller's process as it was."""
     _keep_freed_memory()
-    threads = torch.get_num_threads()
+    threads, deterministic = torch.get_num_threads(), torch.get_deterministic_debug_mode()
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
@@ -49,6 +50,8 @@ def torch_scope(settings: RunSettings) -> Iterator[None]:
             yield
         finally:
             torch.set_num_threads(threads)
+            if torch.get_deterministic_debug_mode() != deterministic:
+                torch.set_deterministic_debug_mode(deterministic)
             for logger, level in zip(loggers, levels, strict=True):
                 logger.setLevel(level)
 
@@ -80,12 +83,19 @@ class Fitting:
         bar = [EpochBar(self._keeper)] if arguments.pop("enable_progress_bar", True) else []
         if arguments.get("devices") == "auto":
             arguments["devices"] = 1
+        if arguments.get("accelerator", "cpu") != "cpu":
+            # An embedding's gradient adds into indexed rows, which has no fixed order there.
+            arguments.setdefault("deterministic", "warn")
+        # A fixed environment stops Lightning from joining Slurm or MPI jobs into one run.
+        plugins: list[Any] = [LightningEnvironment(), _AtomicCheckpoints()]
+        if arguments.get("precision") in (64, "64-true"):
+            del arguments["precision"]
+            plugins.append(DoubleWeights())
         try:
             self._trainer = Trainer(
                 **arguments,
                 callbacks=[*callbacks, *bar, self._keeper],
-                # A fixed environment stops Lightning from joining Slurm or MPI jobs into one run.
-                plugins=[LightningEnvironment(), _AtomicCheckpoints()],
+                plugins=plugins,
                 default_root_dir=workspace.folder.path,
                 logger=False,
                 enable_progress_bar=bool(bar),
@@ -94,6 +104,9 @@ class Fitting:
             )
         except (MisconfigurationException, ValueError, TypeError) as error:
             raise SettingError(f"Lightning refused a trainer setting: {error}") from error
+        # Lightning would exit on SIGTERM. Slurm sends one before the signal on which a pre-empted
+        # job is queued again, and everywhere else `stop_on_sigterm` is in charge.
+        self._trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
         self.device = self._trainer.strategy.root_device
 
     def place(self, module: M) -> M:
@@ -160,7 +173,7 @@ class _AtomicCheckpoints(TorchCheckpointIO):
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Lightning turns Ctrl-C and SIGTERM into SystemExit, the latter with a success code."""
+    """Lightning turns Ctrl-C into SystemExit."""
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         yield
