@@ -185,6 +185,6 @@ def test_the_documented_commands(tmp_path):
         )
         folder = folder or done.stdout.rpartition("Run folder: ")[2].strip()
     assert len(pd.read_csv(tmp_path / "decisions.csv")) == 2000
-    assert "unit_selection" in done.stdout
+    assert "causal_logic" in done.stdout
     assert len(list(tmp_path.glob("runs/file/*/clicks_against_cost.png"))) == 4
     assert (tmp_path / "report" / "gating_on_gating_log_csv_cost.pdf").exists()

@@ -63,3 +63,12 @@ def test_the_paper_preset(tmp_path, model):
     assert (config["training"]["batch_size"], config["training"]["negatives"]) == (128, 1)
     assert config["training"]["weight_decay"] == (1e-4 if model == "ncr" else 1e-5)
     assert config["model"]["dropout"] == 0
+
+
+def test_presets_for_the_last_like_do_not_reach_another_split():
+    def eta(*more):
+        return COMMAND.compose(["dataset=ml100k", "model=mf", "framework=ips", *more])["framework"][
+            "eta"
+        ]
+
+    assert eta() == eta("dataset.split=last") != eta("dataset.split=intervened") == 0.5

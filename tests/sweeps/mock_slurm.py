@@ -1,4 +1,4 @@
-"""Slurm's commands, as far as submitit uses them. An array's tasks run one after another."""
+"""Slurm's commands, without accounting. An array's tasks run one after another."""
 
 import os
 import re
@@ -44,10 +44,10 @@ def srun(*arguments):
         sys.exit(bool(subprocess.call(command, stdout=output, stderr=output)))
 
 
-def sacct(*arguments):
-    print("JobID|State|NodeList")
-    for path in HOME.glob("*.state"):
-        print(f"{path.stem}|{path.read_text()}|here")
+def squeue(*arguments):
+    for path in HOME.glob(f"{arguments[-1]}*.state"):
+        if path.read_text() not in ("FAILED", "COMPLETED", "CANCELLED"):
+            print(path.stem)
 
 
 def scontrol(action, task):

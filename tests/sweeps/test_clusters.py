@@ -150,7 +150,7 @@ def test_a_ray_cluster_that_loses_a_node_gives_the_serial_results(serial, tmp_pa
 def slurm(tmp_path):
     """The environment of a cluster whose arrays hold two tasks."""
     (tmp_path / "bin").mkdir()
-    for name in ("sbatch", "srun", "sacct", "scancel", "scontrol"):
+    for name in ("sbatch", "srun", "squeue", "scancel", "scontrol"):
         mock = Path(__file__).with_name("mock_slurm.py")
         (path := tmp_path / "bin" / name).write_text(
             f'#!/bin/sh\nexec {sys.executable} -S {mock} {name} "$@"\n'

@@ -13,12 +13,13 @@ import time
 from dataclasses import asdict
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from ccfexp.errors import DataError
 from ccfexp.files import write_text
 from ccfexp.gating import evaluation
-from ccfexp.gating.effect_model import EffectModel, trees_of
+from ccfexp.gating.effect_model import EffectModel, head_start, trees_of
 from ccfexp.gating.log import TRAIN, VALID, Outcomes
 from ccfexp.gating.objectives import Effect
 from ccfexp.gating.planning import EFFECT_MODEL
@@ -27,6 +28,7 @@ from ccfexp.gating.regression import Learner, Sample, choose, fit_linear, with_t
 from ccfexp.store.running import Workspace
 
 _PILOT_ROWS = 100_000  # enough for what only steadies the estimate, or chooses its kind
+_ROWS_FOR_ARM, _FEWEST_OF_A_KIND = 25_000, 50
 _LEAST_SPREAD = 0.3  # scaled any further, a rare category would count as much as a common one
 # Treatments often act in proportion to the usual outcome, or against it, so that direction gets
 # this many times the room of a single feature.
@@ -86,16 +88,37 @@ def fit_effect(
     pseudo = m1 - m0 + (shown - e) / weights * (sample.targets - np.where(shown, m1, m0))
 
     basis = np.column_stack([basis, _BASELINE_ROOM * _baseline(everyone, outcomes.shown, basis)])
-    sample, held = Sample(sample.features, pseudo, weights / weights.mean()), validates[chosen]
-    pilot, held = sample.at_most(2 * _PILOT_ROWS), held[:: -(-len(held) // (2 * _PILOT_ROWS))]
-    first = choose(pilot.take(~held), pilot.take(held), basis, learner)
-    final = fit_linear(sample, basis)
+    held, step = validates[chosen], -(-len(sample) // (2 * _PILOT_ROWS))
+
+    def remainders(rows: slice, trains: np.ndarray) -> tuple[Sample, list[list[float]]]:
+        """What is left to explain after a head start from those of the rows that train."""
+        part = sample.take(rows)
+        arms = _logistic_arms(part, shown[rows], trains)
+        left = pseudo[rows] - head_start(arms, part.features)
+        return Sample(part.features, left, weights[rows] / weights.mean()), arms
+
+    pilot, first_arms = remainders(slice(None, None, step), ~held[::step])
+    first = choose(pilot.take(~held[::step]), pilot.take(held[::step]), basis, learner)
+    whole, arms = remainders(slice(None), np.ones(len(sample), bool))
+    final = fit_linear(whole, basis)
     if first.booster:
-        final = with_trees(final, sample, first.booster.n_iter_)
+        final = with_trees(final, whole, first.booster.n_iter_)
     trees = trees_of(final.booster) if final.booster else []
     mean_cost = float(outcomes.cost.mean()) if np.ptp(outcomes.cost) else None
-    model = EffectModel(final.weights.tolist(), final.intercept, trees, mean_cost)
-    return model, first.predict(features[validates])
+    model = EffectModel(final.weights.tolist(), final.intercept, trees, arms, mean_cost)
+    return model, first.predict(features[validates]) + head_start(first_arms, features[validates])
+
+
+def _logistic_arms(sample: Sample, shown: np.ndarray, trains: np.ndarray) -> list[list[float]]:
+    """For a yes-or-no outcome, these know that small chances move less. For amounts, none."""
+    arms = [np.flatnonzero(arm & trains) for arm in (shown, ~shown)]
+    parts = [sample.take(rows[:: len(rows) // _ROWS_FOR_ARM + 1]) for rows in arms]
+    for part in parts:
+        yes, no = ((part.targets == value).sum() for value in (1, 0))
+        if yes + no < len(part) or min(yes, no) < _FEWEST_OF_A_KIND:
+            return []
+    fits = (LogisticRegression(max_iter=1000).fit(part.features, part.targets) for part in parts)
+    return [[*fit.coef_[0].tolist(), float(fit.intercept_[0])] for fit in fits]
 
 
 def _basis(sample: Sample) -> np.ndarray:

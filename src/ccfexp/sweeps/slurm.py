@@ -1,7 +1,10 @@
 """What Hydra's submitit launcher lacks: arrays of any size, and tasks that fail one at a time."""
 
+import shutil
+import subprocess
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
@@ -11,6 +14,7 @@ from hydra.core.utils import JobReturn, JobStatus
 from submitit.core.utils import FailedJobError, UncompletedJobError
 
 _USUAL_ARRAY_LIMIT = 1000
+_LONGEST_PAUSE, _FILE_SYSTEM_LAG = 30, 5  # seconds
 _TOO_MANY = ("array", "submit")  # in sbatch's refusals: MaxArraySize, and limits on submitted jobs
 
 
@@ -21,11 +25,11 @@ class _Ended:
     task: Any
 
     def results(self) -> list[JobReturn]:
-        try:
-            return list(self.task.results())
-        except UncompletedJobError:
-            message = f"Its process died ({self.task.state}); see {self.task.paths.stderr}"
-            return [JobReturn(status=JobStatus.COMPLETED, _return_value=message)]
+        if _has_result(self.task):
+            with suppress(UncompletedJobError):
+                return list(self.task.results())
+        message = f"Its process died; see {self.task.paths.stderr}"
+        return [JobReturn(status=JobStatus.COMPLETED, _return_value=message)]
 
 
 @contextmanager
@@ -52,10 +56,32 @@ def patient_arrays() -> Iterator[None]:
 
 
 def _wait_for(array: list[Any]) -> None:
+    started = time.monotonic()
     try:
-        for task in array:
-            task.wait()
+        waiting = array
+        while (waiting := [task for task in waiting if not _has_result(task)]) and _is_queued(
+            waiting
+        ):
+            time.sleep(min(_LONGEST_PAUSE, 0.5 + (time.monotonic() - started) / 20))
+        if waiting:
+            time.sleep(_FILE_SYSTEM_LAG)
     except BaseException:
         for task in array:
             task.cancel(check=False)
         raise
+
+
+def _has_result(task: Any) -> bool:
+    return bool(task.paths.result_pickle.exists())
+
+
+def _is_queued(tasks: list[Any]) -> bool:
+    """submitit asks Slurm's accounting, and waits for good where there is none."""
+    if not (isinstance(tasks[0], submitit.SlurmJob) and shutil.which("squeue")):
+        return not all(task.done() for task in tasks)
+    array = tasks[0].job_id.partition("_")[0]
+    asked = subprocess.run(
+        ["squeue", "--noheader", "--jobs", array], capture_output=True, text=True
+    )
+    # Any other failure, such as a busy controller, says nothing of the tasks.
+    return "Invalid job id" not in asked.stderr if asked.returncode else bool(asked.stdout.strip())
