@@ -151,6 +151,7 @@ def test_without_randomized_rows_the_output_states_its_assumption(tmp_path, tabl
         (lambda t: t.assign(clicks=0), [], "No user clicked"),
         (lambda t: t.assign(cost=1 * (t.shown == "Yes")), [], "what showing would cost"),
         (lambda t: t.assign(cost="$7"), [], "column 'cost': .* is not a number"),
+        (lambda t: t.assign(clicks="$" + t.clicks.astype(str)), [], "'clicks': .* is not a number"),
         (lambda t: t.assign(propensity=1), [], "strictly between"),
         (lambda t: t.assign(id=t.index // 2), [], "listed twice"),
         (lambda t: t, ["utility.alpha=0.1"], "nothing to classify"),

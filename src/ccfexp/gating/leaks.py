@@ -7,6 +7,7 @@ from scipy import special
 from ccfexp.caveats import Caveat
 from ccfexp.errors import DataError
 from ccfexp.gating.log import Outcomes
+from ccfexp.seeds import numpy_stream
 from ccfexp.tables.columns import name_words
 
 _TELLING_USERS = 20
@@ -51,7 +52,8 @@ def check_features(features: pd.DataFrame, outcomes: Outcomes, notes: list[str])
         if (random := outcomes.randomized.any())
         else np.arange(len(features))
     )
-    rows = rows[:: -(-len(rows) // _MOST_ROWS)]
+    # Not every n-th row, since arms are often dealt by the id's remainder.
+    rows = numpy_stream(0, "leaks").permutation(rows)[:_MOST_ROWS]
     shown, clicked = outcomes.shown[rows], outcomes.clicked
     chances = outcomes.propensity[rows] if random else np.full(len(rows), shown.mean())
     for name, column in features.items():

@@ -37,7 +37,7 @@ def _parts(name: str, block: Block) -> Iterator[Table | Figure]:
         ("results", "results", block.metrics or [*measured, "resource_use"]),
         ("truth", "against the simulator's truth", [f"truth/{key}" for key in _TRUTH]),
     ):
-        if metrics := [key for key in keys if any(key in run.result["test"] for run in runs)]:
+        if metrics := [key for key in keys if key in block.measured]:
             about = (f"{name}_{suffix}", f"{block.label}: {title}", block.reporter)
             yield comparison_table(*about, compare(_by_effect(block), metrics), metrics)
 

@@ -39,7 +39,7 @@ def _build(collection: Collection, questions: Questions) -> Document:
     problems = _problems(collection)
     if not blocks:
         raise DataError(" ".join(["There is no finished run to report.", *problems[:1]]))
-    check_metrics(questions.metrics, [*{key: 1 for b in blocks for key in b.example["test"]}])
+    check_metrics(questions.metrics, [*{key: 1 for b in blocks for key in b.measured}])
     document, verdicts, names = (
         Document("ccfexp report", problems[:_MOST_PROBLEMS]),
         [],
@@ -48,7 +48,7 @@ def _build(collection: Collection, questions: Questions) -> Document:
     if (more := len(problems) - _MOST_PROBLEMS) > 0:
         document.notes.append(f"{more} more runs are damaged, failed or unfinished.")
     for block in blocks:
-        block.metrics = [key for key in questions.metrics if key in block.example["test"]]
+        block.metrics = [key for key in questions.metrics if key in block.measured]
         names.append(name := _file_stem(block, names))
         notes, unfair = list(design_notes(block)), list(unfairness(block))
         parts = [

@@ -91,6 +91,11 @@ class Block:
         return next(iter(self.pairings[0].chosen.runs.values())).result
 
     @property
+    def measured(self) -> list[str]:
+        runs = (run for pairing in self.pairings for run in pairing.chosen.runs.values())
+        return list({key: None for run in runs for key in run.result["test"]})
+
+    @property
     def monitor(self) -> str:
         return self.pairings[0].monitor
 

@@ -77,11 +77,11 @@ class EpochKeeper(Checkpoint):
         self, trainer: Trainer, pl_module: Any, outputs: Any, *args: Any, **kwargs: Any
     ) -> None:
         self.latest = outputs["metrics"]
+        if not trainer.testing and self.monitor not in self.latest:
+            raise RunError(f"training.monitor={self.monitor} has no value with this data and loss.")
         progress, epoch = self.progress, trainer.current_epoch + 1
         if trainer.state.fn != "fit" or epoch <= pl_module.warmup_epochs:
             return
-        if self.monitor not in self.latest:
-            raise RunError(f"training.monitor={self.monitor} has no value with this data and loss.")
         if self.latest[self.monitor] > progress.best_metrics.get(self.monitor, -math.inf):
             self.keep(pl_module, epoch)
         progress.bests.append(progress.best_metrics[self.monitor])

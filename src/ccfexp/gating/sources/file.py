@@ -135,7 +135,11 @@ def read_cost(table: InputTable) -> np.ndarray:
 
 def _amounts(table: InputTable, role: str) -> np.ndarray:
     position = table.positions[role]
-    if role == "clicks" and not table.is_numeric(position):
+    if (
+        role == "clicks"
+        and not table.is_numeric(position)
+        and not table.text(position).str.contains(r"\d").any()
+    ):
         return table.flags(position).astype(float)
     amounts = table.numbers(position)
     with table.blaming(position):
