@@ -108,7 +108,7 @@ def speed() -> None:
     data = prepare(plan(RUNS, *settings, command=COMMAND))
     randomized = data.log.outcomes.randomized
     features, outcomes = data.features[randomized], data.log.outcomes.take(randomized)
-    validates, races = np.arange(len(features)) % 5 == 0, defaultdict(list)
+    validates, races = np.arange(len(features)) > 0.8 * len(features), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(f"{folder}/train", features=features, shown=outcomes.shown, clicks=outcomes.clicks)
         for _ in range(3):
