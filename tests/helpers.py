@@ -24,6 +24,7 @@ from ccfexp.recsys.experiment import prepared_data
 from ccfexp.report.collect import collect
 from ccfexp.reporters import REPORTERS
 from ccfexp.store.folder import WEIGHTS
+from tests.forked import run_module
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = [
@@ -61,14 +62,13 @@ def same_weights(one, other):
 
 
 def command(*arguments, cwd, module="ccfexp", env=None, check=True):
-    done = subprocess.run(
-        [sys.executable, "-m", module, *map(str, arguments)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=280,
-    )
+    arguments = list(map(str, arguments))
+    # Launchers start processes of their own, and libraries read the environment on import.
+    if env or not module.startswith("ccfexp") or any("launcher" in a for a in arguments):
+        line, env = [sys.executable, "-m", module, *arguments], os.environ | (env or {})
+        done = subprocess.run(line, cwd=cwd, env=env, capture_output=True, text=True, timeout=280)
+    else:
+        done = run_module(module, arguments, cwd, timeout=280)
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done

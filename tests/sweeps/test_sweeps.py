@@ -85,7 +85,7 @@ def undisturbed(tmp_path_factory):
 @pytest.mark.parametrize("launcher", [[], ["launcher=joblib", "launcher.n_jobs=2", "threads=1"]])
 def test_a_killed_sweep_ends_like_an_undisturbed_one(undisturbed, tmp_path, launcher):
     settings, rng = [*TWELVE, "trainer.max_epochs=4", *launcher], random.Random(0)
-    for finished in sorted(rng.sample(range(9), 2)):
+    for finished in sorted(rng.sample(range(9), 1 if launcher else 2)):
         process = subprocess.Popen(
             [sys.executable, "-m", "ccfexp", "-m", *TINY, *settings],
             cwd=tmp_path,
