@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ccfexp.compare.design import CompareSettings, Design, design, for_search
+from ccfexp.config.settings import LoggerSettings
 from ccfexp.console import messages
 from ccfexp.errors import RunError
 from ccfexp.recsys.command import COMMAND
@@ -23,8 +24,27 @@ from ccfexp.sweeps.search import Search, Study
 from ccfexp.sweeps.session import Session, opened
 
 
+@dataclass(frozen=True)
+class Experiments:
+    """A comparison's runs, before anything is judged."""
+
+    search: Search
+    collection: Collection  # the winners' repeats
+    questions: Questions
+    logger: LoggerSettings
+
+
 def compare(overrides: Sequence[str], settings: CompareSettings) -> Report:
     """`overrides` are a run's settings, as on the command line."""
+    done = experiment(overrides, settings)
+    document, notes = build_report(done.collection, done.questions), done.search.notes
+    document.parts = [part for part in document.parts if not part.name.endswith("_settings")]
+    document.parts.append(_search_table(done.search))
+    document.answers = [replace(a, remarks=[*a.remarks, *notes]) for a in document.answers]
+    return publish(document, settings.out, done.logger)
+
+
+def experiment(overrides: Sequence[str], settings: CompareSettings) -> Experiments:
     for metric in settings.metrics:
         direction(REPORTER.directions, metric)
     with opened(COMMAND, for_search(overrides, settings), "compare") as session:
@@ -40,12 +60,8 @@ def compare(overrides: Sequence[str], settings: CompareSettings) -> Report:
     questions = Questions(
         metrics=settings.metrics, margin=settings.margin, pool_data_seeds=True, judge_floor=asked
     )
-    document = build_report(collection, questions)
-    document.parts = [part for part in document.parts if not part.name.endswith("_settings")]
-    document.parts.append(_search_table(search))
-    document.answers = [replace(a, remarks=[*a.remarks, *search.notes]) for a in document.answers]
     logger = replace(plan.methods[0].settings.logger, group=session.group)
-    return publish(document, settings.out, logger)
+    return Experiments(search, collection, questions, logger)
 
 
 def _tune(search: Search, plan: Design, settings: CompareSettings) -> None:

@@ -24,10 +24,14 @@ def changes_nothing(module: Framework, epoch: int) -> bool:
         for batch in islice(module.epoch_batches(epoch), _BATCHES):
             ranked = (batch.users, batch.history, batch.negatives)
             if not (
-                torch.allclose(module.objective(batch), plain.objective(batch), 1e-6, 0)
-                and torch.allclose(module.rank_scores(*ranked), plain.rank_scores(*ranked), 1e-6, 0)
+                _agree(module.objective(batch), plain.objective(batch))
+                and _agree(module.rank_scores(*ranked), plain.rank_scores(*ranked))
             ):
                 return False
         return True
     finally:
         module.eval()
+
+
+def _agree(own: torch.Tensor, plain: torch.Tensor) -> bool:
+    return torch.allclose(own.to(plain.dtype), plain, 1e-6, 0)

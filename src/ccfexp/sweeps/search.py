@@ -82,7 +82,7 @@ class Search:
     def rounds(self) -> Iterator[list[Record]]:
         """Each runs one trial of every study, whatever the launcher. The first is the defaults."""
         askers, launching = (
-            {study: self._asker() for study in self.studies},
+            {study: self._started(study) for study in self.studies},
             self._session.launching,
         )
         for number in range(self.settings.trials):
@@ -106,6 +106,15 @@ class Search:
                 if trial:
                     askers[study].tell(trial, objective)
             yield records
+
+    def _started(self, study: Study) -> optuna.Study:
+        """The random trials give every method the same training settings, and so the same luck."""
+        method = f"{study.seeds[0].kind.titled_by[-1]}."
+        common = {key: each for key, each in study.space.items() if not key.startswith(method)}
+        asker, alone, alike = self._asker(), self._asker(), self._asker()
+        for _ in range(_RANDOM_TRIALS):
+            asker.enqueue_trial(alone.ask(study.space).params | alike.ask(common).params)
+        return asker
 
     def _asker(self) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
