@@ -17,6 +17,10 @@ from benchmarks.known_effects import Blurred, Reseeded, Sharpened
 from ccfexp import api
 
 BLUR = 0.7  # on validation data, taking this much noise off gains a tenth
+METHODS = {
+    "The Original with another random stream": (Reseeded, 0),
+    "Takes noise off a blurred MF's scores": (Sharpened, BLUR),
+}
 
 
 def verdict(
@@ -49,16 +53,17 @@ def verdict(
 
 if __name__ == "__main__":
     count, rows = int(sys.argv[1]) if sys.argv[1:] else 20, []
-    for framework, blur in ((Reseeded, 0), (Sharpened, BLUR)):
+    for title, (framework, blur) in METHODS.items():
         data, folder = {"dataset": "ml100k"}, Path("runs/benchmarks")
         found = [verdict(framework, number, folder, data, blur) for number in range(count)]
         words = Counter(each["verdict"] for each in found)
         change = estimate([100 * each["change"] for each in found], "+.1f")
         rows.append(
             [
-                framework.__name__,
+                title,
                 change,
                 *(words[w] for w in ("helps", "harms", "no_effect", "undecided")),
             ]
         )
-    show(["method", "mean change, %", "helps", "harms", "no effect", "undecided"], rows)
+    header = ["Method", "Mean change, %", "Helps", "Harms", "No effect", "Undecided"]
+    show(None if sys.argv[1:] else "calibration", header, rows)

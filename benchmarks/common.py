@@ -1,4 +1,7 @@
-"""What the benchmarks share. Point CCFEXP_DATA_DIR at the public data sets."""
+"""What the benchmarks share. Point CCFEXP_DATA_DIR at the public data sets.
+
+Their tables are kept in docs/results/benchmarks, where `python -m paper only=pages` reads them.
+"""
 
 import json
 import os
@@ -10,8 +13,10 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ccfexp.cli.command import Command
+from ccfexp.files import write_text
 from ccfexp.recsys.command import COMMAND
 from ccfexp.report.document import Table
 from ccfexp.report.markdown import table_source
@@ -20,6 +25,7 @@ from ccfexp.store.job import Job
 from ccfexp.store.record import Record
 
 PEERS = Path(__file__).parent / "peers"
+KEPT = Path(__file__).resolve().parents[1] / "docs" / "results" / "benchmarks"
 # A child's peak memory starts at its parent's, so a small process stands between.
 _METER = """
 import resource, subprocess, sys, time
@@ -68,17 +74,20 @@ def seconds_to(level: float, record: Record, metric: str, validating: bool = Tru
     return np.inf
 
 
-def show_races(races: dict[str, list[tuple[float, float]]]) -> None:
+def show_races(name: str | None, races: dict[str, list[tuple[float, float]]]) -> None:
     """From each race's (the peer's seconds, ours) over the repeats."""
     rows = [
         [
             work,
-            *(spread(side, " s") for side in zip(*pairs, strict=True)),
-            spread([theirs / ours for theirs, ours in pairs], "x", 1),
+            *(
+                f"{median(side):.3g} s".replace("inf s", "never")
+                for side in zip(*pairs, strict=True)
+            ),
+            spread([theirs / ours for theirs, ours in pairs], digits=1),
         ]
         for work, pairs in races.items()
     ]
-    show(["work", "peer", "ccfexp", "times faster"], rows)
+    show(name, ["Work", "Peer", "ccfexp", "Times faster"], rows)
 
 
 def timed_command(
@@ -106,5 +115,10 @@ def estimate(values: list[float] | np.ndarray, form: str) -> str:
     return f"{np.mean(values):{form}} ±{half_interval(values):{form.lstrip('+')}}"
 
 
-def show(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    print(f"\n{table_source(Table('', '', '', header, rows))}\n", flush=True)
+def show(name: str | None, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Print a table, and keep it for the docs under its name. A partial one has no name."""
+    table = Table("", "", "", header, rows)
+    print(f"\n{table_source(table)}\n", flush=True)
+    if name:
+        cells = pd.DataFrame(table.cells(), columns=header)
+        write_text(KEPT / f"{name}.csv", cells.to_csv(index=False, lineterminator="\n"))

@@ -7,7 +7,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from benchmarks.common import estimate, run, show
+from ccfexp.report.statistics import half_interval
 
 WORLDS = f"dataset._target_={Path(__file__).resolve().parent}/worlds.py"
 SHOP = f"{WORLDS}:Shop model=mf dataset.randomized_valid_share=0.5"
@@ -24,28 +27,33 @@ class World(NamedTuple):
 
 
 class Control(NamedTuple):
+    bias: str
     biased: World
     fair: World
     options: tuple[str, str] = ("", DECAY)
 
 
-def _noise(kind: str) -> Control:
+def _noise(bias: str, kind: str) -> Control:
     noisy = World(f"{SESSIONS} training.monitor=noisy{kind}/ndcg@10", f"noisy{kind}/ndcg@10")
-    return Control(noisy, World(SESSIONS, "ndcg@10"), ("framework.omega=0.5", "framework.omega=2"))
+    options = ("framework.omega=0.5", "framework.omega=2")
+    return Control(bias, noisy, World(SESSIONS, "ndcg@10"), options)
 
 
-FAME = Control(World(f"{SHOP} dataset.fame=1"), World(SHOP))
+FAME = Control("Equally good items, some shown more", World(f"{SHOP} dataset.fame=1"), World(SHOP))
 CONTROLS = {
     **dict.fromkeys(("discount", "pda", "macr", "dice", "cause"), FAME),
     "ips": FAME._replace(options=("", "framework.eta=1 framework.floor=0.01")),
-    "dcf": Control(World(f"{RATED} dataset.confounding=1"), World(RATED)),
+    "dcf": Control(
+        "Taste decides what is shown", World(f"{RATED} dataset.confounding=1"), World(RATED)
+    ),
     "dr": Control(
+        "Dislikes go unreported",
         World(f"{RATED} dataset.silence=0.9"),
         World(RATED),
         (SUPPLIED, f"{SUPPLIED} framework.imputer=jl"),
     ),
-    **dict.fromkeys(("ccf_k1", "ccf_d1"), _noise("_dropped")),
-    **dict.fromkeys(("ccf_r1r", "ccf_r1n", "ccf_c"), _noise("")),
+    **dict.fromkeys(("ccf_k1", "ccf_d1"), _noise("Dropped events", "_dropped")),
+    **dict.fromkeys(("ccf_r1r", "ccf_r1n", "ccf_c"), _noise("Random items in the history", "")),
 }
 
 
@@ -64,11 +72,19 @@ def gain(runs_dir: Path, framework: str, world: World, seed: int) -> float:
     return 100 * (own / original - 1)
 
 
+def _row(framework: str, seeds: range) -> list[str]:
+    control, folder = CONTROLS[framework], Path("runs/benchmarks")
+    biased, fair = (
+        [gain(folder, framework, world, seed) for seed in seeds]
+        for world in (control.biased, control.fair)
+    )
+    passes = np.mean(biased) > max(half_interval(biased), np.mean(fair))
+    gains = [estimate(values, "+.1f") for values in (biased, fair)]
+    return [framework, control.bias, *gains, "yes" if passes else "no"]
+
+
 if __name__ == "__main__":
-    seeds, folder = range(int(sys.argv[1]) if sys.argv[1:] else 5), Path("runs/benchmarks")
-    rows = [
-        [name]
-        + [estimate([gain(folder, name, w, s) for s in seeds], "+.1f") for w in CONTROLS[name][:2]]
-        for name in sys.argv[2:] or CONTROLS
-    ]
-    show(["framework", "gain with its bias, %", "without, %"], rows)
+    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 5)
+    rows = [_row(name, seeds) for name in sys.argv[2:] or CONTROLS]
+    header = ["Framework", "Bias", "Gain with it, %", "Without, %", "Passes"]
+    show(None if sys.argv[1:] else "controls", header, rows)

@@ -36,14 +36,17 @@ def race(folder: Path, name: str, settings: list[str], races: dict[str, list]) -
     peers = {
         "Cornac's BPR": ["cornac"],
         "implicit's ALS, defaults": ["implicit", *ALS_SETTINGS[0]],
-        f"implicit's ALS, tuned {tuned}": ["implicit", *tuned],
+        "implicit's ALS, the best of four settings": ["implicit", *tuned],
     }
+    levels: dict[str, float] = {}
     for seed in range(3):
         record = run(folder, *settings, *OURS, f"seed={seed}")
         for label, arguments in peers.items():
             theirs = fit(*arguments)
             ours = seconds_to(theirs["ndcg"], record, "ndcg@10", validating=False)
-            races[f"{name}, {label}"].append((theirs["seconds"], ours))
+            level = levels.setdefault(label, theirs["ndcg"])
+            work = f"MF on {name} to the nDCG@10 of {label} ({level:.2f})"
+            races[work].append((theirs["seconds"], ours))
             best = record.result["valid"]["ndcg@10"]
             print(f"{name}: {label} reaches {theirs['ndcg']:.4f}, and ours {best:.4f}.")
 
@@ -53,4 +56,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         race(Path(name), "ML-100K", ["dataset=ml100k"], found)
         race(Path(name), "ML-1M", ml1m(Path(name)), found)
-    show_races(found)
+    show_races("factorisation", found)

@@ -1,6 +1,6 @@
 """Gating quality over ten data seeds, and the cost of a million users.
 
-python -m benchmarks.gating [sim] [no_signal] [hillstrom] [causalml] [speed] [million]
+python -m benchmarks.gating [sim] [hillstrom] [causalml] [speed] [million]
 """
 
 import sys
@@ -32,21 +32,21 @@ def tests_of(objective: str, *settings: str) -> list[dict[str, float]]:
     ]
 
 
-def simulator(*settings: str) -> None:
-    columns = {
-        "ctr": ".3f",
-        "gain/ctr": "+.1%",
-        "truth/gain/ctr": "+.1%",
-        "truth/gain/clicks": "+.1%",
-    }
-    columns |= {"truth/uplift@30": ".4f", "truth/shown/complier": ".1%"}
+def simulator() -> None:
     rows = []
     for objective in OBJECTIVES:
-        tests = tests_of(objective, *settings)
+        tests, blank = tests_of(objective), tests_of(objective, "dataset.signal=false")
+        gains = [
+            "" if objective == "naive" else estimate([100 * t[key] for t in some], "+.1f")
+            for some in (tests, blank)
+            for key in ("gain/ctr", "truth/gain/clicks")
+        ]
+        compliers = np.mean([test["truth/shown/complier"] for test in tests])
         rows.append(
-            [objective, *(estimate([t[key] for t in tests], form) for key, form in columns.items())]
+            [objective, estimate([t["ctr"] for t in tests], ".3f"), f"{compliers:.1%}", *gains]
         )
-    show([" ".join(["sim", *settings]), *columns], rows)
+    header = ["sim", "ctr", "Compliers among those shown", "Gain in ctr, %", "In true clicks, %"]
+    show("gating_sim", [*header, "Without signal: in ctr, %", "In clicks, %"], rows)
 
 
 def against_causalml() -> None:
@@ -69,7 +69,9 @@ def against_causalml() -> None:
         rows.append(
             [title, *(f"{n:.4f}" for n in numbers), best, estimate(ours - theirs[best], "+.4f")]
         )
-    show(["", "random", "effect", "causalml's best", "which", "difference"], rows)
+    show(
+        "gating_causalml", ["", "Random", "effect", "causalml's best", "Which", "Difference"], rows
+    )
 
 
 def _peers_effects(world: str, seed: int) -> dict[str, float]:
@@ -98,8 +100,9 @@ def hillstrom() -> None:
         own, random = (
             np.array([test[key] for test in tests]) for key in ("uplift@30", "uplift@30_random")
         )
-        rows.append([objective, estimate(own, ".4f"), estimate(own / random - 1, "+.0%")])
-    show(["hillstrom", "uplift@30", "against random"], rows)
+        rows.append([objective, estimate(own, ".4f"), estimate(100 * (own / random - 1), "+.0f")])
+    rows.append(["Random targeting", estimate(random, ".4f"), ""])
+    show("gating_hillstrom", ["Hillstrom", "uplift@30", "Against random, %"], rows)
 
 
 def speed() -> None:
@@ -120,7 +123,7 @@ def speed() -> None:
                     0
                 ].predict(features)
                 races[f"DR-learner, {learner}"].append((theirs, time.perf_counter() - started))
-    show_races(races)
+    show_races(None, races)
 
 
 def million() -> None:
@@ -129,6 +132,7 @@ def million() -> None:
             "ccfexp.gating", "dataset.users=1000000", folder=Path(folder)
         )
     show(
+        None,
         ["work", "seconds", "peak GB"],
         [["causal_logic and naive, a million users", f"{seconds:.0f}", f"{gigabytes:.2f}"]],
     )
@@ -137,7 +141,6 @@ def million() -> None:
 if __name__ == "__main__":
     parts = {
         "sim": simulator,
-        "no_signal": lambda: simulator("dataset.signal=false"),
         "hillstrom": hillstrom,
         "causalml": against_causalml,
         "speed": speed,

@@ -48,19 +48,16 @@ def main(repeats: int, models: list[str]) -> None:
     for seed in range(repeats):
         for model in models:
             train, valid = epoch_seconds(model, "original", seed)
-            found["original, seconds"][model].append(train)
-            found["validation"][model].append(valid / train)
+            found["The Original, in seconds"][model].append(train)
+            found["Its validation, with full ranking and the paradox"][model].append(valid / train)
             for framework in FRAMEWORKS:
                 found[framework][model].append(epoch_seconds(model, framework, seed)[0] / train)
             plain, robust = (
                 epoch_seconds(model, f, seed, "loss=bce")[0] for f in ("original", "dr")
             )
             found["dr, both with loss=bce"][model].append(robust / plain)
-    rows = [
-        [name, *(spread(values[model], "" if "seconds" in name else "x") for model in models)]
-        for name, values in found.items()
-    ]
-    show(["epoch, against the Original's", *models], rows)
+    rows = [[name, *(spread(values[model]) for model in models)] for name, values in found.items()]
+    show(None if sys.argv[2:] else "overheads", ["", *models], rows)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,8 @@ def main(folder: Path) -> None:
     }
     records = [run(folder / "runs", *OURS, f"seed={seed}") for seed in range(3)]
     ours = [seconds_to(level, record, "ndcg@10") for record in records]
-    show_races({f"To RecBole's best; {how}": [(t, o) for o in ours] for how, t in theirs.items()})
+    work = f"GRU4Rec on ML-100K to RecBole's best nDCG@10 ({level:.3f})"
+    show_races("recbole", {f"{work}; {how}": [(t, o) for o in ours] for how, t in theirs.items()})
 
 
 if __name__ == "__main__":

@@ -46,15 +46,18 @@ def main(folder: Path, budget: float) -> None:
     same = run(folder, *settings, *LIKE_THE_PEER, "trainer.max_epochs=2")
     epoch = median(row["seconds/train"] for row in same.folder.read_epochs())
     rates = (median(seconds) / theirs["targets"], epoch / same.result["counts"]["train"])
-    show_races(
-        {
-            "A million targets": [(rates[0] * 1e6, rates[1] * 1e6)],
-            "To the peer's validation quality": [(needed, seconds_to(level, same, METRIC))],
-        }
-    )
+    races = {
+        "SASRec on ML-1M beside RecTools', a million targets": (rates[0] * 1e6, rates[1] * 1e6),
+        f"The same, to RecTools' full nDCG@10 ({level:.3f})": (
+            needed,
+            seconds_to(level, same, METRIC),
+        ),
+    }
+    show_races(None if sys.argv[1:] else "rectools", {work: [pair] for work, pair in races.items()})
     best = run(folder, *settings, *BEST).result
     scores = [best[split][METRIC] for split in ("valid", "test")]
     show(
+        None,
         ["epochs", "seconds", "validation", "test"],
         [[best["epochs"], best["seconds"]["total"], *scores]],
     )

@@ -173,4 +173,4 @@ if __name__ == "__main__":
                 [name, f"{seconds:.2f}", memory and f"{memory:.2f}"]
                 for name, seconds, memory in parts[part](Path(folder))
             ]
-        show([part, "seconds", "peak GB"], rows)
+        show(f"waits_{part}", ["Work", "Seconds", "Peak GB"], rows)
