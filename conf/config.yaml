@@ -10,7 +10,7 @@ defaults:
   # The rows of presets.csv join the files in preset/ under these names.
   - optional preset: ${experiment}/${model}
   - optional preset@_global_: ${experiment}/${dataset}/${model}
-  - optional preset@framework: ${experiment}/${dataset}/${model}/${framework}
+  - optional preset/method@_global_: ${experiment}/${dataset}/${model}/${framework}
   - optional preset@training: ${loss}/${model}
   - search: none
   - launcher: serial

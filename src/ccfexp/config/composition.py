@@ -78,10 +78,10 @@ def for_hydra(
         for group in groups
         if f"{group}._target_" in keys and group not in keys and groups[group] == group
     ]
-    # The presets were tuned for each user's last like, which rewards what other tests do not.
+    # A method's best strength depends on the kind of test, so the presets follow the split.
     splits = {o.partition("=")[2].strip("'") for o in overrides if key_of(o) == "dataset.split"}
     if splits - {"last"} and "experiment" in groups and "experiment" not in keys:
-        prepared.append("experiment=untuned")
+        prepared.append(f"experiment={'intervened' if splits == {'intervened'} else 'untuned'}")
     for key, override in zip(keys, overrides, strict=True):
         if override.startswith("~") or key.startswith("hydra") or "/" in key:
             prepared.append(override)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from functools import cache
 from typing import Any
 
@@ -28,18 +29,21 @@ def register_presets() -> None:
     with PRESETS.open(encoding="utf-8") as file:
         rows = sorted(csv.DictReader(file), key=lambda row: row["dataset"] != ANY_OTHER)
     for row in rows:
-        sections: dict[str, Any] = {"framework": {}}
+        sections: dict[str, Any] = {}
         for setting in row["settings"].split():
-            key, value = setting.split("=")
-            sections.setdefault(key.split(".")[0], {})[key.split(".")[1]] = json.loads(value)
-        own, framework = sections.pop("framework"), row["framework"]
-        if row["experiment"] == "best":
-            own, framework = (
-                own | {"defaults": [f"/framework/{framework}@_here_", "_self_"]},
+            section, key, value = re.split("[.=]", setting, maxsplit=2)
+            sections.setdefault(section, {})[key] = json.loads(value)
+        framework, is_best = row["framework"], row["experiment"] == "best"
+        shared = {section: values for section, values in sections.items() if section != "framework"}
+        if is_best:
+            sections["defaults"], framework = (
+                [f"/framework/{framework}@framework", "_self_"],
                 "best",
             )
         for dataset in everywhere if row["dataset"] == ANY_OTHER else [row["dataset"]]:
-            group = f"preset/{row['experiment']}/{dataset}"
-            nodes[group, row["model"]], nodes[f"{group}/{row['model']}", framework] = sections, own
+            place = f"{row['experiment']}/{dataset}"
+            nodes[f"preset/method/{place}/{row['model']}", framework] = sections
+            if is_best or framework == "original":  # for the frameworks that have no row
+                nodes[f"preset/{place}", row["model"]] = shared
     for (group, name), node in nodes.items():
         store(name, node, group)
