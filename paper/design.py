@@ -1,205 +1,196 @@
-"""Which runs the study consists of. Every choice among them reads validation data only."""
+"""Which comparisons the study makes. Every choice within one reads validation data only."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from statistics import fmean
-from typing import Any
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
 MODELS = ("mf", "gru4rec", "ncr")
 CCF = ("ccf_k1", "ccf_d1", "ccf_r1r", "ccf_r1n", "ccf_c")
-FRAMEWORKS = ("original", "cause", "ips", "dcf", "dice", "macr", *CCF)
-Settings = Mapping[str, Any]
-
-
-def _each(values: tuple[float, ...], *keys: str) -> list[Settings]:
-    return [dict.fromkeys(keys, value) for value in values]
-
-
-# Three trials for each framework, of the setting that decides how strongly it acts.
-_STRENGTHS = {
-    "cause": _each((0.001, 0.03, 1), "framework.weight"),
-    "ips": _each((0.1, 0.3, 1), "framework.eta"),
-    "dcf": _each((5, 20, 50), "framework.factors"),
-    "dice": _each((0.01, 0.1, 1), "framework.alpha"),
-    "macr": _each((0.001, 0.01, 0.1), "framework.alpha", "framework.beta"),
-    **dict.fromkeys(CCF[:-1], _each((0.03, 0.1, 0.3), "framework.omega")),
-    "ccf_c": _each((0.1, 0.3, 1), "framework.omega"),
+IN_PAPER = ("cause", "ips", "dcf", "dice", "macr", *CCF)
+DEBIASING = ("discount", "pda", "cause", "ips", "dcf", "dice", "macr")
+UNBIASED = ("intervened_ml100k", "intervened_ml1m", "random_coat", "truth_sim")
+TITLES = {
+    "ml100k": "ML-100K, last like",
+    "intervened_ml100k": "Balanced ML-100K",
+    "intervened_ml1m": "Balanced ML-1M",
+    "random_coat": "Randomized Coat",
+    "truth_sim": "Simulator",
 }
-KEEP_ALL = 101  # a k that switches selection off
-FAINT_OMEGA = 0.001  # measures the constraint while hardly enforcing it
-# Figures 4 to 6 move one setting at a time away from the chosen one.
-CURVES: dict[str, dict[str, tuple[float, ...]]] = {
-    "ccf_r1r": {"omega": (FAINT_OMEGA, 1, 3), "k": (10, KEEP_ALL), "epsilon": (0.3, 3)},
-    "ccf_c": {"omega": (FAINT_OMEGA, 3, 10), "radius": (0.3, 3), "epsilon": (0.05, 0.5)},
-}
-
-
-@dataclass(frozen=True)
-class StudyRun:
-    dataset: str
-    model: str
-    framework: str = "original"
-    settings: str = ""  # as typed on a command line, in order of key
-    seed: int = 0
-
-    @property
-    def values(self) -> dict[str, float]:
-        pairs = (pair.split("=") for pair in self.settings.split())
-        return {key: float(value) if "." in value else int(value) for key, value in pairs}
-
-    def updated(self, settings: Settings) -> "StudyRun":
-        pairs = sorted({**self.values, **settings}.items())
-        return replace(self, settings=" ".join(f"{key}={value}" for key, value in pairs))
-
-    def seeded(self, count: int) -> list["StudyRun"]:
-        return [replace(self, seed=seed) for seed in range(count)]
+NOISE_SHARES = (0.1, 0.3, 0.5, 0.7)
+PARADOX = [f"paradox{kind}/{a}" for a in ("gender", "age") for kind in ("", "_null", "_excess")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Protocol:
-    """How one data set is studied."""
+class Comparison:
+    """One call of `ccfexp.compare`."""
 
-    decays: Mapping[str, tuple[float, ...]]  # the Original's three trials, for each model
-    seeds: Mapping[str, int]
-    tuning_seeds: int = 1
-    base: Settings = field(default_factory=dict)  # shared by all trials, and shipped with them
-    overrides: tuple[str, ...] = ()  # for the study alone
-    no_slack: tuple[str, ...] = ()  # models whose scores move less than CCF's default epsilon
-    curve_seeds: Mapping[str, int] = field(default_factory=dict)
-    # Models and history lengths beyond the paper's, with the Original's three trials.
-    longer: Mapping[tuple[str, int], tuple[float, ...]] = field(default_factory=dict)
-
-
-_COAT = Protocol(
-    decays={"mf": (1.5, 3, 6), "gru4rec": (0.1, 0.3, 1), "ncr": (1, 3, 10)},
-    seeds=dict.fromkeys(MODELS, 10),
-    tuning_seeds=2,
-    base={"training.steps_per_epoch": 14},
-    overrides=("evaluation.paradox.curve=[]",),
-    no_slack=("ncr",),
-)
-FULL = {
-    "ml100k": Protocol(
-        decays={"mf": (0.3, 0.45, 0.7), "gru4rec": (0.09, 0.18, 0.36), "ncr": (0.05, 0.1, 0.2)},
-        seeds=dict.fromkeys((*MODELS, "sasrec"), 5),
-        curve_seeds={"mf": 3, "gru4rec": 3, "ncr": 1},
-        longer={
-            ("gru4rec", 30): (0.045, 0.09, 0.18),
-            ("sasrec", 20): (0.25, 0.5, 1),
-            ("sasrec", 50): (0.25, 0.5, 1),
-        },
-    ),
-    "coat": replace(_COAT, overrides=(*_COAT.overrides, "dataset.randomized_valid_share=0.3")),
-    "coat_paper": _COAT,
-}
-# MF alone, with the same trials.
-QUICK = {
-    name: replace(
-        protocol,
-        decays={"mf": protocol.decays["mf"]},
-        seeds={"mf": 3},
-        curve_seeds={"mf": 1} if protocol.curve_seeds else {},
-        longer={},
-    )
-    for name, protocol in FULL.items()
-}
-
-
-@dataclass(frozen=True)
-class Design:
-    """One data set's runs, as far as the finished ones determine them. A row is a run at seed 0."""
-
-    dataset: str
-    protocol: Protocol
-    validation: Callable[[StudyRun], float | None]  # None until the run has finished
+    part: str
+    model: str
+    dataset: str = "ml100k"
+    frameworks: tuple[str, ...] = IN_PAPER
+    settings: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ("ndcg@10", "hit@1", "full/ndcg@10", *PARADOX, "paradox_coverage")
+    trials: int = 8
+    repeats: int = 5
+    floors: bool = False
+    noisy: bool = False  # whether its winners also meet each of NOISE_SHARES
+    over_k: bool = False  # whether the paradox is kept for each list length
 
     @property
-    def models(self) -> list[str]:
-        return list(self.protocol.decays)
+    def judged(self) -> str:
+        return self.metrics[0]
 
-    def trials(self, model: str, framework: str) -> list[StudyRun]:
-        """A framework's trials start from the Original's choice."""
-        if framework == "original":
-            return self._decay_trials(model, self.protocol.decays[model])
-        if not (original := self.chosen(model, "original")):
-            return []
-        start = replace(original, framework=framework)
-        if framework in CCF and model in self.protocol.no_slack:
-            start = start.updated({"framework.epsilon": 0})
-        return [start.updated(option) for option in _STRENGTHS[framework]]
+    @property
+    def name(self) -> str:
+        return f"{self.part} {self.model}"
 
-    def _decay_trials(self, model: str, decays: tuple[float, ...]) -> list[StudyRun]:
-        start = StudyRun(self.dataset, model).updated(self.protocol.base)
-        return [start.updated({"training.weight_decay": decay}) for decay in decays]
+    def and_also(self, *settings: str) -> "Comparison":
+        return replace(self, settings=(*self.settings, *settings))
 
-    def chosen(self, model: str, framework: str) -> StudyRun | None:
-        return self.best_of(self.trials(model, framework), self.protocol.tuning_seeds)
 
-    def best_of(self, rows: list[StudyRun], seeds: int) -> StudyRun | None:
-        """By mean validation nDCG@10; None while any of the runs is missing."""
-        means = {}
-        for row in rows:
-            scores = [self.validation(run) for run in row.seeded(seeds)]
-            if None in scores:
-                return None
-            means[row] = fmean(score for score in scores if score is not None)
-        return max(means, key=means.__getitem__, default=None)
+def _space(name: str, **ranges: tuple[float, float]) -> str:
+    """Training settings to search, on a log scale."""
+    sweeps = [f"training.{key}=tag(log,interval{ends})" for key, ends in ranges.items()]
+    return f"search.space.{name}={json.dumps(sweeps)}".replace(" ", "")
 
-    def table_rows(self, model: str) -> list[StudyRun]:
-        return [row for name in FRAMEWORKS if (row := self.chosen(model, name))]
 
-    def curve_rows(self, model: str, framework: str) -> list[StudyRun]:
-        if not (chosen := self.chosen(model, framework)):
-            return []
-        return self.trials(model, framework) + [
-            chosen.updated({f"framework.{key}": value})
-            for key, values in CURVES[framework].items()
-            for value in values
-        ]
+def _paper_on_ml100k() -> list[Comparison]:
+    """A run of NCR costs five of GRU4Rec, so it gets fewer."""
+    base = Comparison(part="ml100k", model="gru4rec", noisy=True, over_k=True)
+    return [
+        replace(base, model="ncr", trials=3, repeats=3),
+        base,
+        replace(base, model="mf", noisy=False, floors=True),
+    ]
 
-    def unselected(self, model: str) -> StudyRun | None:
-        chosen = self.chosen(model, "ccf_r1r")
-        return chosen and chosen.updated({"framework.k": KEEP_ALL})
 
-    def longer_trials(self, model: str, history: int) -> list[StudyRun]:
-        trials = self._decay_trials(model, self.protocol.longer[model, history])
-        return [trial.updated({"model.history": history}) for trial in trials]
+def _paper_on_coat() -> list[Comparison]:
+    decays = {"mf": (1, 10), "gru4rec": (0.1, 3), "ncr": (1, 10)}  # its few rows overfit soon
+    short = ("training.steps_per_epoch=14", "evaluation.paradox.curve=[]")
+    return [
+        Comparison(
+            part=dataset,
+            model=model,
+            dataset=dataset,
+            settings=(*short, _space(model, weight_decay=decays[model])),
+            trials=4 if model == "ncr" else 8,
+            floors=model == "mf",
+        )
+        for dataset in ("coat_randomized", "coat_paper")
+        for model in MODELS
+    ]
 
-    def longer_rows(self) -> list[StudyRun]:
-        """Each without CCF, and with the variant and weight that were best for GRU4Rec."""
-        if not self.protocol.longer or len(tuned := self.table_rows("gru4rec")) < len(FRAMEWORKS):
-            return []
-        ccf = self.best_of(tuned[-len(CCF) :], self.protocol.tuning_seeds)
-        assert ccf is not None
-        rows, weight = [], {"framework.omega": ccf.values["framework.omega"]}
-        for model, history in self.protocol.longer:
-            trials = self.longer_trials(model, history)
-            if plain := self.best_of(trials, self.protocol.tuning_seeds):
-                rows += [plain, replace(plain, framework=ccf.framework).updated(weight)]
-        return rows
 
-    def best(self, model: str) -> StudyRun | None:
-        """Over all frameworks and history lengths, with every seed."""
-        rows = self.table_rows(model) if model in self.models else []
-        rows += [row for row in self.longer_rows() if row.model == model]
-        return self.best_of(rows, self.protocol.seeds.get(model, 0))
+def _beyond_the_paper() -> list[Comparison]:
+    longer = ("model.history=50", "model.signs=true", "model.dropout=0.4", "training.min_gain=0")
+    base = Comparison(part="longer", model="sasrec", frameworks=CCF, trials=3, repeats=3)
+    return [
+        replace(base, noisy=True),
+        replace(base, model="gru4rec", frameworks=("ccf_r1r",), settings=longer, repeats=5),
+    ]
 
-    def runs(self) -> Iterator[StudyRun]:
-        """Those that others wait for come first, and the figures last."""
-        protocol = self.protocol
-        for framework in FRAMEWORKS:
-            for model in self.models:
-                for trial in self.trials(model, framework):
-                    yield from trial.seeded(protocol.tuning_seeds)
-        for model, history in protocol.longer:
-            for trial in self.longer_trials(model, history):
-                yield from trial.seeded(protocol.tuning_seeds)
-        yield StudyRun(self.dataset, "pop")
-        table = [row for model in self.models for row in self.table_rows(model)]
-        unselected = [row for model in self.models if (row := self.unselected(model))]
-        for row in table + self.longer_rows() + unselected:
-            yield from row.seeded(protocol.seeds[row.model])
-        for model, seeds in protocol.curve_seeds.items():
-            for framework in CURVES:
-                for row in self.curve_rows(model, framework):
-                    yield from row.seeded(seeds)
+
+def _authors_settings() -> Comparison:
+    """Only omega is searched: theirs is on another scale. The rest is their example."""
+    fixed = ("framework.selection=pretrained", "framework.epsilon=0.1", "framework.k=60")
+    return Comparison(
+        part="authors",
+        model="gru4rec",
+        frameworks=("ccf_r1r",),
+        settings=("experiment=paper", "trainer.max_epochs=30", "search.space.all=[]", *fixed),
+        trials=2,
+        repeats=3,
+    )
+
+
+def _fragile() -> Comparison:
+    """GRU4Rec from random weights on ten events, tuned for corrupted histories."""
+    start = ("training.init_std=0.1", "training.largest_batch=1024", "training.lr=0.01")
+    strong = '["framework.omega=tag(log,interval(0.3,3))"]'
+    return Comparison(
+        part="fragile",
+        model="gru4rec",
+        frameworks=(*CCF, f"{ROOT}/benchmarks/noisy_training.py:NoisyTraining"),
+        settings=(
+            *(*start, "model.history=10", "dataset.attributes=[]"),
+            *(f"search.space.{name}={strong}" for name in CCF),
+            'search.space.NoisyTraining=["framework.share=interval(0.1,0.5)"]',
+        ),
+        metrics=("noisy/ndcg@10", "ndcg@10"),
+        trials=3,
+        repeats=3,
+        noisy=True,
+    )
+
+
+def _debiasing() -> list[Comparison]:
+    base = Comparison(
+        part="intervened_ml100k",
+        model="mf",
+        frameworks=(*DEBIASING, *CCF),
+        settings=("dataset.attributes=[]", "dataset.split=intervened"),
+        metrics=("full/recall@20", "head/recall@20", "tail/recall@20"),
+        floors=True,
+    )
+    shown = replace(base, settings=base.settings[:1])
+    coat = replace(shown, part="random_coat", dataset="coat_randomized", metrics=("ndcg@5",))
+    sim = replace(shown, part="truth_sim", dataset="sim", metrics=("truth/ndcg@10",))
+    found = [base, coat.and_also(_space("mf", weight_decay=(0.3, 10))), sim]
+    found += [replace(test, model="lightgcn") for test in (base, coat, sim)]
+    # Doubly robust learning needs a pointwise loss, so its Original and discount get one too.
+    pointwise = [
+        replace(c, part=f"{c.part}_bce", frameworks=("dr",)).and_also(
+            "loss=bce", "loss.graded=true"
+        )
+        for c in found
+    ]
+    large = replace(base, part="intervened_ml1m", dataset="ml1m", frameworks=DEBIASING)
+    wide = ("model.width=128", _space("mf", lr=(0.003, 0.015), weight_decay=(0.02, 0.3)))
+    return [replace(large, trials=5, repeats=3).and_also(*wide), *found, *pointwise]
+
+
+def _curves() -> list[Comparison]:
+    """The paper's Figures 4 to 6: one setting at a time moves away from its default."""
+    both = ("ccf_r1r", "ccf_c")
+    points: list[tuple[str, float, tuple[str, ...]]]
+    points = [("omega", value, both) for value in (0.001, 0.1, 1, 3)]
+    points += [("k", value, both[:1]) for value in (10, 60, 101)]  # 101 selects nothing out
+    points += [("epsilon", value, both[:1]) for value in (0.02, 0.3, 3)]
+    points += [("radius", value, both[1:]) for value in (0.3, 1, 3)]
+    return [
+        Comparison(
+            part=f"{key}={value}",
+            model=model,
+            frameworks=frameworks,
+            settings=(f"framework.{key}={value}",),
+            metrics=("ndcg@10", *PARADOX[:3], "paradox_coverage"),
+            trials=1,
+            repeats=3,
+        )
+        for model in MODELS[:2]
+        for key, value, frameworks in points
+    ]
+
+
+FULL = [
+    *_paper_on_ml100k(),
+    _authors_settings(),
+    *_debiasing(),
+    *_beyond_the_paper(),
+    _fragile(),
+    *_paper_on_coat(),
+    *_curves(),
+]
+
+
+def named(*parts: str) -> list[Comparison]:
+    return [comparison for part in parts for comparison in FULL if comparison.part == part]
+
+
+# MF alone, on one test of each kind.
+QUICK = [
+    replace(comparison, trials=3, repeats=3)
+    for comparison in FULL
+    if comparison.name in ("ml100k mf", "intervened_ml100k mf", "random_coat mf", "truth_sim mf")
+]

@@ -2,48 +2,59 @@
 
 import re
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
 
+import pandas as pd
+
+from benchmarks.common import KEPT
+from ccfexp.config.presets import PRESETS
 from ccfexp.files import write_text
-from ccfexp.report.document import Document, Figure
+from ccfexp.report.document import Document, Table
 from ccfexp.report.markdown import table_source
-from paper import tables
-from paper.blocks import Results
-from paper.contrasts import question_tables
-from paper.figures import study_figures
+from paper import figures, tables
+from paper.answers import answers_table
+from paper.design import QUICK, ROOT
+from paper.presets import presets
+from paper.results import COMMITTED, Results
 
-ROOT = Path(__file__).resolve().parents[1]
-RESULTS = ROOT / "docs" / "results"
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+MARKED = re.compile(r"<!-- table ([\w ]+) -->.*?<!-- end -->", re.DOTALL)
 
 
-def study_document(study: Mapping[str, Results]) -> Document:
-    main = study["ml100k"]
-    document = Document("Causal collaborative filtering, reproduced")
-    document.parts += [tables.headline_table(main), *question_tables(study)]
-    document.parts += [*study_figures(main), tables.best_table(study)]
-    if main.design.protocol.longer:
-        document.parts.append(tables.histories_table(main))
-    document.parts += [*map(tables.table_3, study.values()), tables.table_4(study)]
+def study_document(results: Results) -> Document:
+    document = Document("Which causal methods help", parts=[answers_table(results)])
+    document.parts += [*figures.all_figures(results), *tables.all_tables(results)]
     return document
 
 
-def filled(page: str, document: Document) -> str:
-    """A table goes between `<!-- table NAME -->` and `<!-- end -->`."""
-    sources = {table.name: table_source(table) for table in document.tables}
-    return re.sub(
-        r"<!-- table (\w+) -->.*?<!-- end -->",
-        lambda found: f"<!-- table {found[1]} -->\n{sources[found[1]]}\n<!-- end -->",
-        page,
-        flags=re.DOTALL,
-    )
+def quick_document(results: Results) -> Document:
+    table, figure = tables.verdicts_table("quick", results, QUICK), figures.verdicts_figure(results)
+    return Document("Which causal methods help MF", parts=[table, figure])
 
 
-def publish(document: Document, report: Path) -> None:
+def outdated(results: Results) -> dict[Path, str]:
+    """The files that the results and the benchmarks' tables fill, if they would change."""
+    known = {table.name: table for table in study_document(results).tables}
+
+    def filled(marker: re.Match[str]) -> str:
+        table = known.get(marker[1]) or _benchmarks(marker[1].split())
+        return f"<!-- table {marker[1]} -->\n{table_source(table)}\n<!-- end -->"
+
+    texts = {page: MARKED.sub(filled, page.read_text("utf-8")) for page in PAGES}
+    texts[PRESETS] = presets(results)
+    return {path: text for path, text in texts.items() if text != path.read_text("utf-8")}
+
+
+def _benchmarks(names: list[str]) -> Table:
+    """One below the other."""
+    kept = [pd.read_csv(KEPT / f"{n}.csv", header=None, dtype=str, na_filter=False) for n in names]
+    rows = [row for table in kept for row in table.to_numpy().tolist()[1:]]
+    return Table("", "", "", kept[0].iloc[0].tolist(), rows)
+
+
+def publish(results: Results, report: Path) -> None:
     """`report` is the folder that the document was written to."""
-    for page in PAGES:
-        write_text(page, filled(page.read_text(encoding="utf-8"), document))
-    for part in document.parts:
-        if isinstance(part, Figure):
-            shutil.copy(report / f"{part.name}.png", RESULTS)
+    for path, text in outdated(results).items():
+        write_text(path, text)
+    for figure in figures.all_figures(results):
+        shutil.copy(report / f"{figure.name}.png", COMMITTED)

@@ -1,64 +1,73 @@
-"""The committed tables and presets are the ones that the committed runs give."""
+"""The docs and the presets say what the committed results say.
 
-import re
+Nothing here trains, so nothing here tests a method. `python -m paper only=check` says whether
+the results are those of today's code.
+"""
 
 import numpy as np
 import pytest
 
-from ccfexp.config.presets import PRESETS
+from benchmarks.common import KEPT
 from ccfexp.recsys.command import COMMAND
 from paper import page
-from paper.blocks import Results
-from paper.design import FULL
-from paper.presets import TUNED_BY, presets
-from paper.schedule import missing
+from paper.design import FULL, named
+from paper.presets import TUNED_BY, best
+from paper.results import COMMITTED, Results
 from tests.helpers import load
 
 
 @pytest.fixture(scope="module")
-def study():
-    return {name: Results.open(name, protocol, page.RESULTS) for name, protocol in FULL.items()}
+def results():
+    return Results(COMMITTED)
 
 
-def test_the_pages_show_the_ledgers(study):
-    assert not missing(study)
-    document = page.study_document(study)
-    texts = [path.read_text(encoding="utf-8") for path in page.PAGES]
-    assert [page.filled(text, document) for text in texts] == texts
-    shown = set(re.findall(r"<!-- table (\w+) -->", "".join(texts)))
-    assert shown == {table.name for table in document.tables}
+def test_the_pages_and_presets_show_the_results(results):
+    assert set(results.verdicts["comparison"]) == {comparison.name for comparison in FULL}
+    assert not list(page.outdated(results))
+    texts = "".join(path.read_text(encoding="utf-8") for path in page.PAGES)
+    shown = {name for names in page.MARKED.findall(texts) for name in names.split()}
+    made = {table.name for table in page.study_document(results).tables}
+    assert shown == made | {path.stem for path in KEPT.glob("*.csv")}
 
 
-def test_the_presets_are_the_choices(study):
-    assert PRESETS.read_text() == presets({name: part.design for name, part in study.items()})
+@pytest.mark.parametrize(("experiment", "dataset"), TUNED_BY)
+def test_the_plain_commands_train_as_the_studys_winners_did(results, experiment, dataset):
+    split = ["dataset.split=intervened"] * (experiment == "intervened")
+    for comparison in named(TUNED_BY[experiment, dataset]):
+        rows = results.of(comparison).query("model == @comparison.model")
+        fixed = [s for s in comparison.settings if not s.startswith(("search.", "evaluation."))]
+        # A winner at its defaults is the one that could inherit the Original's preset.
+        some = rows.sort_values("settings").iloc[[0, -1]]
+        for row in some.itertuples():
+            choices = [f"dataset={dataset}", f"model={row.model}", f"framework={row.method}"]
+            plain = COMMAND.compose([*choices, *split])
+            studied = COMMAND.compose(["experiment=untuned", *choices, *fixed, *row.settings.split()])
+            for section in ("model", "framework", "training"):
+                assert plain[section] == studied[section], choices
 
 
-def as_studied(row, dataset):
-    choices = [f"dataset={dataset}", f"model={row.model}", f"framework={row.framework}"]
-    return COMMAND.compose(["experiment=untuned", *choices, *row.settings.split()])
+@pytest.mark.parametrize(("dataset", "source"), [("coat", "coat_paper"), ("sim", "ml100k")])
+def test_best_takes_the_best_row_and_other_data_borrows_ml100ks(results, dataset, source):
+    for row in best(results, source).itertuples():
+        choices = [f"dataset={dataset}", f"model={row.model}"]
+        own = [f"framework={row.method}", *row.settings.split()]
+        expected = COMMAND.compose(["experiment=untuned", *choices, *own])
+        assert COMMAND.compose(["experiment=best", *choices]) == expected
 
 
-@pytest.mark.parametrize("dataset", TUNED_BY)
-def test_the_plain_commands_have_the_chosen_settings(study, dataset):
-    design = study[TUNED_BY[dataset]].design
-    for model, framework in zip(design.models, ("ccf_d1", "macr", "original"), strict=True):
-        plain = COMMAND.compose([f"dataset={dataset}", f"model={model}", f"framework={framework}"])
-        assert plain == as_studied(design.chosen(model, framework), dataset)
-    for model in design.protocol.seeds:
-        best = COMMAND.compose([f"dataset={dataset}", f"model={model}", "experiment=best"])
-        assert best == as_studied(design.best(model), dataset)
+def test_a_framework_outside_the_study_trains_as_the_tuned_original():
+    original, other = (
+        COMMAND.compose(["dataset=coat", "model=mf", f"framework={name}"])["training"]
+        for name in ("original", "pda")
+    )
+    assert other == original != COMMAND.compose(["model=mf"])["training"]
 
 
-def test_other_data_borrows_the_best_of_ml100k(study):
-    config = COMMAND.compose(["experiment=best", "model=gru4rec"])
-    assert config == as_studied(study["ml100k"].design.best("gru4rec"), "sim")
-
-
-@pytest.mark.parametrize("dataset", [name for name in TUNED_BY if name.startswith("coat")])
-def test_coat_is_tuned_on_its_own_validation_rows(tmp_path, real_data, dataset):
-    folder, studied = real_data("coat"), TUNED_BY[dataset]
-    shipped = load(tmp_path, folder, f"dataset={dataset}")
-    tuned_on = load(tmp_path, folder, f"dataset={studied}", *FULL[studied].overrides)
+def test_plain_coat_is_tuned_on_its_own_validation_rows(tmp_path, real_data):
+    shipped, tuned_on = (
+        load(tmp_path, real_data("coat"), f"dataset={name}")
+        for name in ("coat", TUNED_BY["tuned", "coat"])
+    )
     assert np.array_equal(shipped.train_end, tuned_on.train_end)
     for part in ("targets", "negatives"):
         ours, theirs = getattr(shipped.valid, part), getattr(tuned_on.valid, part)
@@ -67,17 +76,9 @@ def test_coat_is_tuned_on_its_own_validation_rows(tmp_path, real_data, dataset):
 
 
 def test_own_settings_beat_the_presets():
-    named = ["dataset=coat", "model=mf", "training.weight_decay=7"]
-    config = COMMAND.compose([*named, "experiment=best", "framework=ips", "framework.eta=0.7"])
+    typed = ["dataset=coat", "model=mf", "training.weight_decay=7"]
+    config = COMMAND.compose([*typed, "experiment=best", "framework=ips", "framework.eta=0.7"])
     assert config["training"]["weight_decay"] == 7
     assert (config["framework"]["name"], config["framework"]["eta"]) == ("ips", 0.7)
     paper = COMMAND.compose(["dataset=coat", "model=mf", "experiment=paper"])
     assert paper["training"]["weight_decay"] == 1e-5
-
-
-def test_the_tuned_constraint_bites(study):
-    for part in study.values():
-        rows = [row for model in part.design.models for row in part.design.table_rows(model)]
-        for row in rows:
-            if row.framework.startswith("ccf"):
-                assert part.setting(row).metric("train/hinge_active").mean() > 0.1, row
