@@ -5,7 +5,7 @@ CHECK_VERSION := 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit(
 	"ccfexp needs Python 3.11 to 3.13, not %d.%d. Name one, as in make PYTHON=python3.12" \
 	% sys.version_info[:2])'
 
-.PHONY: run test install lint bench paper paper-quick
+.PHONY: run test install lint bench paper paper-quick paper-check
 
 run: $(VENV)/.installed
 	$(BIN)/python -m ccfexp model=gru4rec framework=ccf_r1r
@@ -23,6 +23,9 @@ paper: $(VENV)/.installed
 
 paper-quick: $(VENV)/.installed
 	$(BIN)/python -m paper quick=true
+
+paper-check: $(VENV)/.installed
+	$(BIN)/python -m paper only=check
 
 # The peers need versions of numpy and pandas that conflict, so each set has its own environment.
 PEERS := recbole rectools others

@@ -65,10 +65,13 @@ def test_the_paper_preset(tmp_path, model):
     assert config["model"]["dropout"] == 0
 
 
-def test_presets_for_the_last_like_do_not_reach_another_split():
-    def eta(*more):
-        return COMMAND.compose(["dataset=ml100k", "model=mf", "framework=ips", *more])["framework"][
-            "eta"
-        ]
+def test_the_presets_follow_the_split():
+    def trained(*more):
+        config = COMMAND.compose(["dataset=ml100k", "model=mf", "framework=ips", *more])
+        return config["framework"], config["training"]
 
-    assert eta() == eta("dataset.split=last") != eta("dataset.split=intervened") == 0.5
+    last, balanced = trained("dataset.split=last"), trained("dataset.split=intervened")
+    untuned = trained("experiment=untuned")
+    assert trained() == last != balanced != untuned == trained("dataset.split=random")
+    assert balanced == trained("experiment=intervened")
+    assert last == trained("dataset.split=intervened", "experiment=tuned")
