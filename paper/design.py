@@ -59,7 +59,7 @@ def _paper_on_ml100k() -> list[Comparison]:
     """A run of NCR costs five of GRU4Rec, so it gets fewer."""
     base = Comparison(part="ml100k", model="gru4rec", noisy=True, over_k=True)
     return [
-        replace(base, model="ncr", trials=3, repeats=3),
+        replace(base, model="ncr", trials=2, repeats=3),
         base,
         replace(base, model="mf", noisy=False, floors=True),
     ]
@@ -158,6 +158,8 @@ def _curves() -> list[Comparison]:
     points += [("k", value, both[:1]) for value in (10, 60, 101)]  # 101 selects nothing out
     points += [("epsilon", value, both[:1]) for value in (0.02, 0.3, 3)]
     points += [("radius", value, both[1:]) for value in (0.3, 1, 3)]
+    curves = [("mf", *point) for point in points]
+    curves += [("gru4rec", key, value, both[:1]) for key, value, _ in points if key == "omega"]
     return [
         Comparison(
             part=f"{key}={value}",
@@ -168,8 +170,7 @@ def _curves() -> list[Comparison]:
             trials=1,
             repeats=3,
         )
-        for model in MODELS[:2]
-        for key, value, frameworks in points
+        for model, key, value, frameworks in curves
     ]
 
 
