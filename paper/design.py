@@ -84,7 +84,7 @@ def _paper_on_coat() -> list[Comparison]:
 
 def _beyond_the_paper() -> list[Comparison]:
     longer = ("model.history=50", "model.signs=true", "model.dropout=0.4", "training.min_gain=0")
-    base = Comparison(part="longer", model="sasrec", frameworks=CCF, trials=3, repeats=3)
+    base = Comparison(part="longer", model="sasrec", frameworks=CCF, trials=2, repeats=3)
     return [
         replace(base, noisy=True),
         replace(base, model="gru4rec", frameworks=("ccf_r1r",), settings=longer, repeats=5),
@@ -137,7 +137,8 @@ def _debiasing() -> list[Comparison]:
     coat = replace(shown, part="random_coat", dataset="coat_randomized", metrics=("ndcg@5",))
     sim = replace(shown, part="truth_sim", dataset="sim", metrics=("truth/ndcg@10",))
     found = [base, coat.and_also(_space("mf", weight_decay=(0.3, 10))), sim]
-    found += [replace(test, model="lightgcn") for test in (base, coat, sim)]
+    found += [replace(base, model="lightgcn", trials=4, repeats=3)]
+    found += [replace(test, model="lightgcn") for test in (coat, sim)]
     # Doubly robust learning needs a pointwise loss, so its Original and discount get one too.
     pointwise = [
         replace(c, part=f"{c.part}_bce", frameworks=("dr",)).and_also(
@@ -147,7 +148,7 @@ def _debiasing() -> list[Comparison]:
     ]
     large = replace(base, part="intervened_ml1m", dataset="ml1m", frameworks=DEBIASING)
     wide = ("model.width=128", _space("mf", lr=(0.003, 0.015), weight_decay=(0.02, 0.3)))
-    return [replace(large, trials=5, repeats=3).and_also(*wide), *found, *pointwise]
+    return [replace(large, trials=3, repeats=3).and_also(*wide), *found, *pointwise]
 
 
 def _curves() -> list[Comparison]:
