@@ -59,9 +59,9 @@ def _paper_on_ml100k() -> list[Comparison]:
     """A run of NCR costs five of GRU4Rec, so it gets fewer."""
     base = Comparison(part="ml100k", model="gru4rec", noisy=True, over_k=True)
     return [
-        replace(base, model="ncr", trials=2, repeats=3),
-        base,
         replace(base, model="mf", noisy=False, floors=True),
+        base,
+        replace(base, model="ncr", trials=2, repeats=3),
     ]
 
 
@@ -74,7 +74,7 @@ def _paper_on_coat() -> list[Comparison]:
             model=model,
             dataset=dataset,
             settings=(*short, _space(model, weight_decay=decays[model])),
-            trials=4 if model == "ncr" else 8,
+            trials=8 if model == "mf" else 3,
             floors=model == "mf",
         )
         for dataset in ("coat_randomized", "coat_paper")
@@ -84,10 +84,10 @@ def _paper_on_coat() -> list[Comparison]:
 
 def _beyond_the_paper() -> list[Comparison]:
     longer = ("model.history=50", "model.signs=true", "model.dropout=0.4", "training.min_gain=0")
-    base = Comparison(part="longer", model="sasrec", frameworks=CCF, trials=2, repeats=3)
+    base = Comparison(part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=2)
     return [
         replace(base, noisy=True),
-        replace(base, model="gru4rec", frameworks=("ccf_r1r",), settings=longer, repeats=5),
+        replace(base, model="gru4rec", settings=longer),
     ]
 
 
@@ -118,8 +118,7 @@ def _fragile() -> Comparison:
             'search.space.NoisyTraining=["framework.share=interval(0.1,0.5)"]',
         ),
         metrics=("noisy/ndcg@10", "ndcg@10"),
-        trials=3,
-        repeats=3,
+        trials=2,
         noisy=True,
     )
 
@@ -136,8 +135,8 @@ def _debiasing() -> list[Comparison]:
     shown = replace(base, settings=base.settings[:1])
     coat = replace(shown, part="random_coat", dataset="coat_randomized", metrics=("ndcg@5",))
     sim = replace(shown, part="truth_sim", dataset="sim", metrics=("truth/ndcg@10",))
-    found = [base, coat.and_also(_space("mf", weight_decay=(0.3, 10))), sim]
-    found += [replace(base, model="lightgcn", trials=4, repeats=3)]
+    found = [replace(base, repeats=10), coat.and_also(_space("mf", weight_decay=(0.3, 10))), sim]
+    found += [replace(base, model="lightgcn", trials=4)]
     found += [replace(test, model="lightgcn") for test in (coat, sim)]
     # Doubly robust learning needs a pointwise loss, so its Original and discount get one too.
     pointwise = [
@@ -148,7 +147,7 @@ def _debiasing() -> list[Comparison]:
     ]
     large = replace(base, part="intervened_ml1m", dataset="ml1m", frameworks=DEBIASING)
     wide = ("model.width=128", _space("mf", lr=(0.003, 0.015), weight_decay=(0.02, 0.3)))
-    return [replace(large, trials=3, repeats=3).and_also(*wide), *found, *pointwise]
+    return [replace(large, trials=3).and_also(*wide), *found, *pointwise]
 
 
 def _curves() -> list[Comparison]:
@@ -159,19 +158,17 @@ def _curves() -> list[Comparison]:
     points += [("k", value, both[:1]) for value in (10, 60, 101)]  # 101 selects nothing out
     points += [("epsilon", value, both[:1]) for value in (0.02, 0.3, 3)]
     points += [("radius", value, both[1:]) for value in (0.3, 1, 3)]
-    curves = [("mf", *point) for point in points]
-    curves += [("gru4rec", key, value, both[:1]) for key, value, _ in points if key == "omega"]
     return [
         Comparison(
             part=f"{key}={value}",
-            model=model,
+            model="mf",
             frameworks=frameworks,
             settings=(f"framework.{key}={value}",),
             metrics=("ndcg@10", *PARADOX[:3], "paradox_coverage"),
             trials=1,
             repeats=3,
         )
-        for model, key, value, frameworks in curves
+        for key, value, frameworks in points
     ]
 
 

@@ -18,11 +18,11 @@ _MARKERS = {"helps": ">", "harms": "<", "no_effect": "s", "undecided": "o"}
 
 def all_figures(results: Results) -> Iterator[Figure]:
     yield verdicts_figure(results)
-    yield _intervals("gains", results, named("ml100k")[::-1], with_paper=True)
+    yield _intervals("gains", results, named("ml100k"), with_paper=True)
 
-    noise = results.rows("fragile", "ml100k", "longer").query("at == at")
+    noise = results.rows("fragile", "ml100k", "longer").query("at < 1")
     noise = noise[noise["method"].isin([*CCF, "original", "NoisyTraining"])]
-    yield _lines("noise", noise, "share of the history replaced", ["noisy/ndcg@10", "stability@10"])
+    yield _lines("over_noise", noise, "share replaced", ["noisy/ndcg@10", "stability@10"])
 
     over_k = results.rows("ml100k").query("at == at and metric.str.startswith('paradox')")
     attribute = over_k["metric"].str.partition("/")
@@ -32,13 +32,13 @@ def all_figures(results: Results) -> Iterator[Figure]:
     over_k = over_k[~null].merge(over_k[null][[*keys, "mean"]], on=keys, suffixes=("", "_null"))
     yield _lines("over_k", over_k, "list length K", ["paradox/gender", "paradox/age"])
 
-    for key in ("omega", "k", "epsilon", "radius"):
-        curve = pd.concat(
-            results.rows(part).assign(at=float(part.partition("=")[2]))
-            for part in dict.fromkeys(c.part for c in FULL if c.part.startswith(f"{key}="))
-        ).query("seeds > 0")
-        metrics = ["ndcg@10", "paradox/gender", "paradox_excess/gender", "paradox_coverage"]
-        yield _lines(f"curve_{key}", curve.assign(comparison=curve["model"]), key, metrics, True)
+    points = [each.part.split("=") for each in FULL if "=" in each.part]
+    curves = pd.concat(
+        results.rows(f"{key}={value}").assign(comparison=key, at=float(value))
+        for key, value in points
+    )
+    metrics = ["ndcg@10", "paradox/gender", "paradox_excess/gender", "paradox_coverage"]
+    yield _lines("curves", curves.query("seeds > 0"), "its value", metrics, log=True)
 
 
 def verdicts_figure(results: Results) -> Figure:
@@ -104,7 +104,7 @@ def _draw_lines(
         rows.groupby("comparison", sort=False),
         styles(list(rows["method"].unique()), "original"),
     )
-    grid = canvas.subplots(len(metrics), len(panels), squeeze=False, sharex=True)
+    grid = canvas.subplots(len(metrics), len(panels), squeeze=False, sharex="col")
     for column, (title, panel) in zip(grid.T, panels, strict=True):
         for axes, metric in zip(column, metrics, strict=True):
             for method, line in panel[panel["metric"] == metric].groupby("method", sort=False):
@@ -119,6 +119,10 @@ def _draw_lines(
                     )
         column[0].set(title=title, xscale="log" if log else "linear")
         column[-1].set_xlabel(across)
+        if log:
+            values = panel["at"].unique()
+            column[-1].set_xticks(values, [f"{value:g}" for value in values])
+            column[-1].minorticks_off()
     for axes, metric in zip(grid[:, 0], metrics, strict=True):
         axes.set_ylabel(metric)
     shared_legend(canvas)

@@ -65,7 +65,7 @@ def _word(row: Any) -> str:
 
 def _headline(results: Results) -> Table:
     rows = []
-    for comparison in named("ml100k")[::-1]:
+    for comparison in named("ml100k"):
         model, own = comparison.model, results.of(comparison).query("model == @comparison.model")
         original, *_ = own.itertuples()
         ccf = max(own.query("method in @CCF").itertuples(), key=lambda row: row.validation)
@@ -127,7 +127,8 @@ def _difference(mean: float, reach: float) -> Cell:
 def _noise(results: Results) -> Table:
     kinds = [f"noisy{kind}/{_NDCG}" for kind in ("", "_popular", "_dropped")]
     columns = [(0, kinds[0]), *((0.3, metric) for metric in (*kinds, "stability@10"))]
-    found = results.rows("fragile", "ml100k", "longer").query("metric.str.match('noisy|stab')")
+    found = results.rows("fragile", "ml100k", "longer").query("at == at")
+    found = found[found["metric"].str.match("noisy|stability")]
     rows = []
     for (comparison, method), own in found.groupby(["comparison", "method"], sort=False):
         cells = own.set_index(["at", "metric"]).loc[columns].itertuples()
