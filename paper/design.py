@@ -74,7 +74,8 @@ def _paper_on_coat() -> list[Comparison]:
             model=model,
             dataset=dataset,
             settings=(*short, _space(model, weight_decay=decays[model])),
-            trials=8 if model == "mf" else 3,
+            trials=4 if model == "mf" else 3,
+            repeats=5 if model == "mf" else 3,
             floors=model == "mf",
         )
         for dataset in ("coat_randomized", "coat_paper")
@@ -87,19 +88,19 @@ def _beyond_the_paper() -> list[Comparison]:
     base = Comparison(part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=2)
     return [
         replace(base, noisy=True),
-        replace(base, model="gru4rec", settings=longer),
+        replace(base, model="gru4rec", settings=longer, trials=1, repeats=3),
     ]
 
 
 def _authors_settings() -> Comparison:
-    """Only omega is searched: theirs is on another scale. The rest is their example."""
+    """Their example, but for omega: theirs is on another scale."""
     fixed = ("framework.selection=pretrained", "framework.epsilon=0.1", "framework.k=60")
     return Comparison(
         part="authors",
         model="gru4rec",
         frameworks=("ccf_r1r",),
-        settings=("experiment=paper", "trainer.max_epochs=30", "search.space.all=[]", *fixed),
-        trials=2,
+        settings=("experiment=paper", "trainer.max_epochs=30", *fixed),
+        trials=1,
         repeats=3,
     )
 
@@ -107,14 +108,15 @@ def _authors_settings() -> Comparison:
 def _fragile() -> Comparison:
     """GRU4Rec from random weights on ten events, tuned for corrupted histories."""
     start = ("training.init_std=0.1", "training.largest_batch=1024", "training.lr=0.01")
+    passing = ("ccf_r1r", "ccf_c")  # the rules that pass their controls
     strong = '["framework.omega=tag(log,interval(0.3,3))"]'
     return Comparison(
         part="fragile",
         model="gru4rec",
-        frameworks=(*CCF, f"{ROOT}/benchmarks/noisy_training.py:NoisyTraining"),
+        frameworks=(*passing, f"{ROOT}/benchmarks/noisy_training.py:NoisyTraining"),
         settings=(
             *(*start, "model.history=10", "dataset.attributes=[]"),
-            *(f"search.space.{name}={strong}" for name in CCF),
+            *(f"search.space.{name}={strong}" for name in passing),
             'search.space.NoisyTraining=["framework.share=interval(0.1,0.5)"]',
         ),
         metrics=("noisy/ndcg@10", "ndcg@10"),
@@ -140,10 +142,11 @@ def _debiasing() -> list[Comparison]:
     found += [replace(test, model="lightgcn") for test in (coat, sim)]
     # Doubly robust learning needs a pointwise loss, so its Original and discount get one too.
     pointwise = [
-        replace(c, part=f"{c.part}_bce", frameworks=("dr",)).and_also(
+        replace(c, part=f"{c.part}_bce", frameworks=("dr",), repeats=5).and_also(
             "loss=bce", "loss.graded=true"
         )
         for c in found
+        if c.model == "mf"
     ]
     large = replace(base, part="intervened_ml1m", dataset="ml1m", frameworks=DEBIASING)
     wide = ("model.width=128", _space("mf", lr=(0.003, 0.015), weight_decay=(0.02, 0.3)))

@@ -35,7 +35,7 @@ def all_tables(results: Results) -> Iterator[Table]:
     for part in _PAPER:
         metrics = [*METRICS, "paradox_excess/gender", "paradox_excess/age", "paradox_coverage"]
         yield _means(f"table3_{part}", results, part, metrics)
-    yield verdicts_table("every_verdict", results, [c for c in FULL if c.trials > 1])
+    yield verdicts_table("every_verdict", results, [c for c in FULL if "=" not in c.part])
 
 
 def verdicts_table(name: str, results: Results, comparisons: Sequence[Comparison]) -> Table:

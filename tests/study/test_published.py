@@ -41,7 +41,9 @@ def test_the_plain_commands_train_as_the_studys_winners_did(results, experiment,
         for row in some.itertuples():
             choices = [f"dataset={dataset}", f"model={row.model}", f"framework={row.method}"]
             plain = COMMAND.compose([*choices, *split])
-            studied = COMMAND.compose(["experiment=untuned", *choices, *fixed, *row.settings.split()])
+            studied = COMMAND.compose(
+                ["experiment=untuned", *choices, *fixed, *row.settings.split()]
+            )
             for section in ("model", "framework", "training"):
                 assert plain[section] == studied[section], choices
 

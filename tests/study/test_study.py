@@ -50,7 +50,8 @@ def test_it_keeps_the_runs_figures_and_goes_on_from_them_alone(tmp_path):
     shutil.rmtree(runs)
     assert stale(Results(tmp_path), [SMALL, other], runs) == [other]
     complete(Results(tmp_path), [SMALL, other], runs, jobs=1)
-    assert repeats_of(runs, "pda") and not repeats_of(runs, "ips")
+    assert repeats_of(runs, "pda")
+    assert not repeats_of(runs, "ips")
     pd.testing.assert_frame_equal(Results(tmp_path).of(SMALL).set_index("method"), kept)
 
     complete(Results(tmp_path), [other], runs, jobs=1)
@@ -72,7 +73,8 @@ def test_contrasts_and_noise_agree_with_the_runs(tmp_path):
         level = found.at[("ccf_c", "noisy/ndcg@10", share), "mean"]
         assert level == pytest.approx(mean(metric, "ccf_c"), abs=1e-5)
     stability = found.loc["original", "stability@10"]["mean"]
-    assert stability.is_monotonic_decreasing and stability.nunique() == 4
+    assert stability.is_monotonic_decreasing
+    assert stability.nunique() == 4
 
 
 def test_whatever_changes_a_result_makes_it_stale(tmp_path):

@@ -172,7 +172,8 @@ def test_a_search_gives_each_framework_the_same_budget_and_picks_on_validation(t
     assert set(runs["config.training.weight_decay"]) == {0.25}
     assert runs["config.framework.eta"].nunique() == 3
     rates = runs.groupby("config.framework.name")["config.training.lr"].agg(set)
-    assert rates["ips"] == rates["original"] and len(rates["ips"]) == 3
+    assert rates["ips"] == rates["original"]
+    assert len(rates["ips"]) == 3
     (summary,) = tmp_path.glob("runs/sweep-*.json")
     for name, best in zip(["original", "ips"], json.loads(summary.read_text()), strict=True):
         own = runs[runs["config.framework.name"] == name]
