@@ -56,12 +56,12 @@ def _space(name: str, **ranges: tuple[float, float]) -> str:
 
 
 def _paper_on_ml100k() -> list[Comparison]:
-    """A run of NCR costs five of GRU4Rec, so it gets fewer."""
+    """A run of NCR costs six of GRU4Rec, so it gets fewer, and no sweep over noise."""
     base = Comparison(part="ml100k", model="gru4rec", noisy=True, over_k=True)
     return [
         replace(base, model="mf", noisy=False, floors=True),
         base,
-        replace(base, model="ncr", trials=2, repeats=3),
+        replace(base, model="ncr", trials=2, repeats=3, noisy=False),
     ]
 
 
@@ -83,13 +83,11 @@ def _paper_on_coat() -> list[Comparison]:
     ]
 
 
-def _beyond_the_paper() -> list[Comparison]:
-    longer = ("model.history=50", "model.signs=true", "model.dropout=0.4", "training.min_gain=0")
-    base = Comparison(part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=2)
-    return [
-        replace(base, noisy=True),
-        replace(base, model="gru4rec", settings=longer, trials=1, repeats=3),
-    ]
+def _beyond_the_paper() -> Comparison:
+    """SASRec on 50 events, at the defaults."""
+    return Comparison(
+        part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=1, repeats=3, noisy=True
+    )
 
 
 def _authors_settings() -> Comparison:
@@ -97,7 +95,7 @@ def _authors_settings() -> Comparison:
     fixed = ("framework.selection=pretrained", "framework.epsilon=0.1", "framework.k=60")
     return Comparison(
         part="authors",
-        model="gru4rec",
+        model="mf",
         frameworks=("ccf_r1r",),
         settings=("experiment=paper", "trainer.max_epochs=30", *fixed),
         trials=1,
@@ -179,7 +177,7 @@ FULL = [
     *_paper_on_ml100k(),
     _authors_settings(),
     *_debiasing(),
-    *_beyond_the_paper(),
+    _beyond_the_paper(),
     _fragile(),
     *_paper_on_coat(),
     *_curves(),
