@@ -74,8 +74,8 @@ def _paper_on_coat() -> list[Comparison]:
             model=model,
             dataset=dataset,
             settings=(*short, _space(model, weight_decay=decays[model])),
-            trials=4 if model == "mf" else 3,
-            repeats=5 if model == "mf" else 3,
+            frameworks=IN_PAPER if model == "mf" else ("ccf_r1r",),
+            trials=4,
             floors=model == "mf",
         )
         for dataset in ("coat_randomized", "coat_paper")
