@@ -74,8 +74,7 @@ def _paper_on_coat() -> list[Comparison]:
             model=model,
             dataset=dataset,
             settings=(*short, _space(model, weight_decay=decays[model])),
-            frameworks=IN_PAPER if model == "mf" else ("ccf_r1r",),
-            trials=4,
+            trials=4 if model == "ncr" else 8,
             floors=model == "mf",
         )
         for dataset in ("coat_randomized", "coat_paper")
@@ -83,11 +82,11 @@ def _paper_on_coat() -> list[Comparison]:
     ]
 
 
-def _beyond_the_paper() -> Comparison:
-    """SASRec on 50 events, at the defaults."""
-    return Comparison(
-        part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=1, repeats=3, noisy=True
-    )
+def _beyond_the_paper() -> list[Comparison]:
+    """Fifty events of history, where the paper has five."""
+    base = Comparison(part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=2, noisy=True)
+    longer = ("model.history=50", "model.signs=true", "model.dropout=0.4", "training.min_gain=0")
+    return [replace(base, model="gru4rec").and_also(*longer), base]
 
 
 def _authors_settings() -> Comparison:
@@ -95,26 +94,24 @@ def _authors_settings() -> Comparison:
     fixed = ("framework.selection=pretrained", "framework.epsilon=0.1", "framework.k=60")
     return Comparison(
         part="authors",
-        model="mf",
+        model="gru4rec",
         frameworks=("ccf_r1r",),
         settings=("experiment=paper", "trainer.max_epochs=30", *fixed),
         trials=1,
-        repeats=3,
     )
 
 
 def _fragile() -> Comparison:
     """GRU4Rec from random weights on ten events, tuned for corrupted histories."""
     start = ("training.init_std=0.1", "training.largest_batch=1024", "training.lr=0.01")
-    passing = ("ccf_r1r", "ccf_c")  # the rules that pass their controls
     strong = '["framework.omega=tag(log,interval(0.3,3))"]'
     return Comparison(
         part="fragile",
         model="gru4rec",
-        frameworks=(*passing, f"{ROOT}/benchmarks/noisy_training.py:NoisyTraining"),
+        frameworks=(*CCF, f"{ROOT}/benchmarks/noisy_training.py:NoisyTraining"),
         settings=(
             *(*start, "model.history=10", "dataset.attributes=[]"),
-            *(f"search.space.{name}={strong}" for name in passing),
+            *(f"search.space.{name}={strong}" for name in CCF),
             'search.space.NoisyTraining=["framework.share=interval(0.1,0.5)"]',
         ),
         metrics=("noisy/ndcg@10", "ndcg@10"),
@@ -144,7 +141,6 @@ def _debiasing() -> list[Comparison]:
             "loss=bce", "loss.graded=true"
         )
         for c in found
-        if c.model == "mf"
     ]
     large = replace(base, part="intervened_ml1m", dataset="ml1m", frameworks=DEBIASING)
     wide = ("model.width=128", _space("mf", lr=(0.003, 0.015), weight_decay=(0.02, 0.3)))
@@ -177,7 +173,7 @@ FULL = [
     *_paper_on_ml100k(),
     _authors_settings(),
     *_debiasing(),
-    _beyond_the_paper(),
+    *_beyond_the_paper(),
     _fragile(),
     *_paper_on_coat(),
     *_curves(),

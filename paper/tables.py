@@ -184,7 +184,6 @@ def _constraint(results: Results) -> Table:
     rows = [
         [*comparison.split(), *(f"{own.set_index('method').at[name, 'mean']:.0%}" for name in CCF)]
         for comparison, own in found.groupby("comparison", sort=False)
-        if len(own) == len(CCF)
     ]
     caption = "The share of the constrained rows on which the hinge is active, in the best epoch."
     return Table("constraint", "The constraint", caption, ["data set", "model", *CCF], rows, 2)
@@ -193,9 +192,7 @@ def _constraint(results: Results) -> Table:
 def _table_4(results: Results) -> Table:
     rows = []
     for part in _PAPER:
-        whole = [each.name for each in named(part) if each.frameworks == IN_PAPER]
         own = results.rows(part).query("at != at and method in @IN_PAPER")
-        own = own[own["comparison"].isin(whole)]
         kinds = [
             [f"paradox{kind}/{a}" for a in ("gender", "age")] for kind in ("", "_null", "_excess")
         ]
