@@ -84,7 +84,7 @@ def _paper_on_coat() -> list[Comparison]:
 
 def _beyond_the_paper() -> list[Comparison]:
     """Fifty events of history, where the paper has five."""
-    base = Comparison(part="longer", model="sasrec", frameworks=("ccf_r1r",), trials=2, noisy=True)
+    base = Comparison(part="longer", model="sasrec", frameworks=CCF, trials=4, noisy=True)
     longer = ("model.history=50", "model.signs=true", "model.dropout=0.4", "training.min_gain=0")
     return [replace(base, model="gru4rec").and_also(*longer), base]
 
