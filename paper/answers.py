@@ -15,7 +15,7 @@ _PAPER = ("ml100k", "coat_paper", "coat_randomized")
 
 def answer(verdicts: pd.Series) -> str:
     share = verdicts.value_counts(normalize=True).reindex(_WORDS, fill_value=0)
-    if share["helps"]:
+    if share["helps"] >= 0.1:  # chance alone gives a few
         return "Yes" if share["helps"] > 0.5 else "Sometimes"
     return "Not shown" if share["undecided"] >= 0.5 else "No"
 

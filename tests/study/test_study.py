@@ -119,6 +119,8 @@ def test_a_failed_method_leaves_no_number(tmp_path):
         ("helps harms", "Sometimes"),
         ("no_effect harms undecided", "No"),
         ("no_effect undecided", "Not shown"),
+        ("helps" + " undecided" * 9, "Sometimes"),
+        ("helps" + " undecided" * 10, "Not shown"),
     ],
 )
 def test_verdicts_add_up_to_an_answer(verdicts, word):
