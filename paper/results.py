@@ -52,7 +52,7 @@ class Results:
     def _read(self, name: str) -> pd.DataFrame:
         if not (path := self.folder / f"{name}.csv").exists():
             return pd.DataFrame(columns=["comparison", *_COLUMNS[name].split()])
-        return pd.read_csv(path, dtype={"basis": str}).fillna({"settings": ""})
+        return pd.read_csv(path, dtype={"basis": str, "settings": str}).fillna({"settings": ""})
 
     def _write(self, name: str, table: pd.DataFrame) -> None:
         ordered = table.infer_objects().sort_values("comparison", kind="stable")

@@ -1,3 +1,7 @@
+from pathlib import Path
+
+from ccfexp.config.settings import LoggerSettings
+from ccfexp.store.wandb_access import start_run
 from tests.helpers import run
 from tests.wandb_files import offline_runs
 
@@ -19,3 +23,14 @@ def test_a_local_run_can_be_mirrored_later(tmp_path):
     assert offline_runs(tmp_path) == []
     assert run(tmp_path, "model=mf", "logger=wandb").reused
     assert len(offline_runs(tmp_path)[0].history) == 3
+
+
+def test_a_relative_folder_is_the_callers_though_the_service_started_elsewhere(
+    tmp_path, monkeypatch
+):
+    for name in ("first", "second"):
+        (tmp_path / name / "out").mkdir(parents=True)
+        monkeypatch.chdir(tmp_path / name)
+        with start_run(LoggerSettings(name="wandb"), Path("out")) as mirror:
+            mirror.log({"place": name})
+        assert offline_runs(tmp_path / name)[0].history[0]["place"] == name

@@ -72,7 +72,7 @@ def test_contrasts_and_noise_agree_with_the_runs(tmp_path):
     for share, metric in ((0, "ndcg@10"), (0.3, "noisy/ndcg@10")):
         level = found.at[("ccf_c", "noisy/ndcg@10", share), "mean"]
         assert level == pytest.approx(mean(metric, "ccf_c"), abs=1e-5)
-    stability = found.loc["original", "stability@10"]["mean"]
+    stability = found.sort_index().loc["original", "stability@10"]["mean"]
     assert stability.is_monotonic_decreasing
     assert stability.nunique() == 4
 

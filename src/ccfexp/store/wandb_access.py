@@ -77,7 +77,7 @@ def start_run(
             id=run_id or secrets.token_hex(6),
             **destination(logger),
             group=logger.group,
-            dir=directory,
+            dir=directory.absolute(),  # W&B's service writes there, from another working folder
             mode=mode,
             resume="allow" if mode == "online" else None,
             reinit="create_new",
