@@ -1,6 +1,7 @@
 """Sweeps on a real Ray cluster on loopback, and on a stand-in for Slurm's commands."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -111,6 +112,7 @@ def free_port():
 def test_a_ray_cluster_that_loses_a_node_gives_the_serial_results(serial, tmp_path):
     port, temp = free_port(), tempfile.mkdtemp()  # its sockets need a short path
     env = PRIVATE_RAY | {
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # the nodes and the sweep must share one
         "RAY_health_check_period_ms": "300",
         "RAY_health_check_initial_delay_ms": "0",
     }
