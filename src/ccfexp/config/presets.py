@@ -16,6 +16,13 @@ PRESETS = CONF_DIR / "presets.csv"
 ANY_OTHER = "*"  # in the table, the data sets that have no row of their own
 
 
+class _Shared(dict[str, Any]):
+    """Hydra copies its whole store for each composition, and again each node that it loads."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Shared":
+        return self
+
+
 def options_of(group: str) -> list[str]:
     names = {path.stem for path in (CONF_DIR / group).glob("*.yaml")}
     return sorted(names - {"custom", "best" if group == "framework" else None})
@@ -24,7 +31,8 @@ def options_of(group: str) -> list[str]:
 @cache
 def register_presets() -> None:
     """Offer each row to Hydra as the two `preset` configs that conf/config.yaml asks for."""
-    store, everywhere = ConfigStore.instance().store, [*options_of("dataset"), "custom"]
+    store, everywhere = ConfigStore.instance(), [*options_of("dataset"), "custom"]
+    store.repo["preset"] = _Shared(store.repo.get("preset", {}))
     nodes: dict[tuple[str, str], dict[str, Any]] = {}
     with PRESETS.open(encoding="utf-8") as file:
         rows = sorted(csv.DictReader(file), key=lambda row: row["dataset"] != ANY_OTHER)
@@ -46,4 +54,4 @@ def register_presets() -> None:
             if is_best or framework == "original":  # for the frameworks that have no row
                 nodes[f"preset/{place}", row["model"]] = shared
     for (group, name), node in nodes.items():
-        store(name, node, group)
+        store.store(name, node, group)
