@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.report.document import Cell, Table
-from paper.design import CCF, DEBIASING, UNBIASED, named
+from paper.design import CCF, CORRUPTED, DEBIASING, UNBIASED, named
 from paper.results import Results
 
 _WORDS = ("helps", "harms", "no_effect", "undecided")
@@ -30,7 +30,7 @@ def answers_table(results: Results) -> Table:
         rows = rows[rows["metric"].str.match(metrics)]
         return _signs(way * rows["change"], rows["p_holm"] < 0.05)
 
-    noisy = results.rows("ml100k", "longer").query("method in @CCF and at == 0.3")
+    noisy = results.rows(*CORRUPTED[1:]).query("method in @CCF and at == 0.3")
     noisy = noisy.query("metric == 'noisy/ndcg@10'")
     sturdier = _signs(noisy["change"], noisy["change"].abs() > noisy["reach"])
     debiasing = (*DEBIASING, "dr")

@@ -17,6 +17,7 @@ TITLES = {
     "random_coat": "Randomized Coat",
     "truth_sim": "Simulator",
 }
+CORRUPTED = ("fragile", "ml100k", "longer", "untuned")
 NOISE_SHARES = (0.1, 0.3, 0.5, 0.7)
 PARADOX = [f"paradox{kind}/{a}" for a in ("gender", "age") for kind in ("", "_null", "_excess")]
 
@@ -56,12 +57,13 @@ def _space(name: str, **ranges: tuple[float, float]) -> str:
 
 
 def _paper_on_ml100k() -> list[Comparison]:
-    """A run of NCR costs six of GRU4Rec, so it gets fewer, and no sweep over noise."""
+    """A run of NCR costs six of GRU4Rec, so it gets fewer, and meets noise untuned."""
     base = Comparison(part="ml100k", model="gru4rec", noisy=True, over_k=True)
     return [
         replace(base, model="mf", noisy=False, floors=True),
         base,
         replace(base, model="ncr", trials=2, repeats=3, noisy=False),
+        Comparison(part="untuned", model="ncr", frameworks=CCF, trials=1, repeats=3, noisy=True),
     ]
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Canvas
 
 from ccfexp.report.document import Figure
 from ccfexp.report.figures import figure_size, shared_legend, styles
-from paper.design import CCF, FULL, QUICK, TITLES, Comparison, named
+from paper.design import CCF, CORRUPTED, FULL, QUICK, TITLES, Comparison, named
 from paper.published import published
 from paper.results import Results
 
@@ -20,7 +20,7 @@ def all_figures(results: Results) -> Iterator[Figure]:
     yield verdicts_figure(results)
     yield _intervals("gains", results, named("ml100k"), with_paper=True)
 
-    noise = results.rows("fragile", "ml100k", "longer").query("at < 1")
+    noise = results.rows(*CORRUPTED).query("at < 1")
     noise = noise[noise["method"].isin([*CCF, "original", "NoisyTraining"])]
     yield _lines("over_noise", noise, "share replaced", ["noisy/ndcg@10", "stability@10"])
 

@@ -11,7 +11,17 @@ from ccfexp.recsys.report import REPORTER
 from ccfexp.report.comparison import correlations
 from ccfexp.report.document import Cell, Table
 from ccfexp.report.tables import comparison_table, plus_minus, with_nulls
-from paper.design import CCF, DEBIASING, FULL, IN_PAPER, TITLES, UNBIASED, Comparison, named
+from paper.design import (
+    CCF,
+    CORRUPTED,
+    DEBIASING,
+    FULL,
+    IN_PAPER,
+    TITLES,
+    UNBIASED,
+    Comparison,
+    named,
+)
 from paper.presets import best
 from paper.published import METRICS, TABLE_4, published
 from paper.results import Results
@@ -127,7 +137,7 @@ def _difference(mean: float, reach: float) -> Cell:
 def _noise(results: Results) -> Table:
     kinds = [f"noisy{kind}/{_NDCG}" for kind in ("", "_popular", "_dropped")]
     columns = [(0, kinds[0]), *((0.3, metric) for metric in (*kinds, "stability@10"))]
-    found = results.rows("fragile", "ml100k", "longer").query("at == at")
+    found = results.rows(*CORRUPTED).query("at == at")
     found = found[found["metric"].str.match("noisy|stability")]
     rows = []
     for (comparison, method), own in found.groupby(["comparison", "method"], sort=False):
