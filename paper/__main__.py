@@ -1,7 +1,7 @@
 """The study behind docs/results.md. If it is interrupted, it goes on where it stopped.
 
   python -m paper               # what is out of date; then the docs' tables and conf/presets.csv
-  python -m paper quick=true    # MF alone on four tests; changes no tracked file
+  python -m paper quick=true    # IPS and CCF on MF, four tests; changes no tracked file
   python -m paper only=check    # are the committed results current? Trains nothing; exits 1 if not
   python -m paper only=pages    # the docs' tables and the presets, from the committed results
 

@@ -186,9 +186,9 @@ def named(*parts: str) -> list[Comparison]:
     return [comparison for part in parts for comparison in FULL if comparison.part == part]
 
 
-# MF alone, on one test of each kind.
+# MF alone, on one test of each kind. Few methods, since few repeats would settle nothing.
 QUICK = [
-    replace(comparison, trials=3, repeats=3)
+    replace(comparison, frameworks=("ips", "ccf_r1r"), trials=3, repeats=8)
     for comparison in FULL
     if comparison.name in ("ml100k mf", "intervened_ml100k mf", "random_coat mf", "truth_sim mf")
 ]
