@@ -104,7 +104,8 @@ def _draw_lines(
         rows.groupby("comparison", sort=False),
         styles(list(rows["method"].unique()), "original"),
     )
-    grid = canvas.subplots(len(metrics), len(panels), squeeze=False, sharex="col")
+    # On an axis of its own, a flat curve's noise would look like a trend.
+    grid = canvas.subplots(len(metrics), len(panels), squeeze=False, sharex="col", sharey="row")
     for column, (title, panel) in zip(grid.T, panels, strict=True):
         for axes, metric in zip(column, metrics, strict=True):
             for method, line in panel[panel["metric"] == metric].groupby("method", sort=False):
