@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ccfexp.report.document import Cell, Table
-from paper.design import CCF, CORRUPTED, DEBIASING, UNBIASED, named
+from paper.design import CCF, DEBIASING, REPRODUCED, UNBIASED, WELL_TRAINED, named
 from paper.results import Results
 
 _WORDS = ("helps", "harms", "no_effect", "undecided")
-_PAPER = ("ml100k", "coat_paper", "coat_randomized")
 
 
 def answer(verdicts: pd.Series) -> str:
@@ -30,7 +29,7 @@ def answers_table(results: Results) -> Table:
         rows = rows[rows["metric"].str.match(metrics)]
         return _signs(way * rows["change"], rows["p_holm"] < 0.05)
 
-    noisy = results.rows(*CORRUPTED[1:]).query("method in @CCF and at == 0.3")
+    noisy = results.rows(*WELL_TRAINED).query("method in @CCF and at == 0.3")
     noisy = noisy.query("metric == 'noisy/ndcg@10'")
     sturdier = _signs(noisy["change"], noisy["change"].abs() > noisy["reach"])
     debiasing = (*DEBIASING, "dr")
@@ -43,7 +42,7 @@ def answers_table(results: Results) -> Table:
         "... on Coat, tuned on randomized rows?": judged(CCF, "coat_randomized"),
         "... with its authors' training settings?": judged(CCF, "authors"),
         "... with a longer history?": judged(CCF, "longer"),
-        "Does it lower Simpson's paradox beyond chance?": tested(_PAPER, "paradox_excess/", -1),
+        "Does it lower Simpson's paradox beyond chance?": tested(REPRODUCED, "paradox_excess/", -1),
         "Does it help a fragile model against corrupted histories?": judged(CCF, "fragile"),
         "... a well-trained one?": sturdier,
         "Does it remove popularity bias?": judged(CCF, *UNBIASED),

@@ -9,6 +9,7 @@ MODELS = ("mf", "gru4rec", "ncr")
 CCF = ("ccf_k1", "ccf_d1", "ccf_r1r", "ccf_r1n", "ccf_c")
 IN_PAPER = ("cause", "ips", "dcf", "dice", "macr", *CCF)
 DEBIASING = ("discount", "pda", "cause", "ips", "dcf", "dice", "macr")
+REPRODUCED = ("ml100k", "coat_paper", "coat_randomized")
 UNBIASED = ("intervened_ml100k", "intervened_ml1m", "random_coat", "truth_sim")
 TITLES = {
     "ml100k": "ML-100K, last like",
@@ -17,7 +18,8 @@ TITLES = {
     "random_coat": "Randomized Coat",
     "truth_sim": "Simulator",
 }
-CORRUPTED = ("fragile", "ml100k", "longer", "untuned")
+WELL_TRAINED = ("ml100k", "longer", "untuned")
+CORRUPTED = ("fragile", *WELL_TRAINED)
 NOISE_SHARES = (0.1, 0.3, 0.5, 0.7)
 PARADOX = [f"paradox{kind}/{a}" for a in ("gender", "age") for kind in ("", "_null", "_excess")]
 

@@ -17,6 +17,7 @@ from paper.design import (
     DEBIASING,
     FULL,
     IN_PAPER,
+    REPRODUCED,
     TITLES,
     UNBIASED,
     Comparison,
@@ -27,7 +28,6 @@ from paper.published import METRICS, TABLE_4, published
 from paper.results import Results
 
 _NDCG = "ndcg@10"
-_PAPER = ("ml100k", "coat_paper", "coat_randomized")
 _PARADOX = ("paradox/gender", "paradox_excess/gender", "paradox_coverage")
 
 
@@ -42,7 +42,7 @@ def all_tables(results: Results) -> Iterator[Table]:
     yield _debiasing(results)
     yield _constraint(results)
     yield _table_4(results)
-    for part in _PAPER:
+    for part in REPRODUCED:
         metrics = [*METRICS, "paradox_excess/gender", "paradox_excess/age", "paradox_coverage"]
         yield _means(f"table3_{part}", results, part, metrics)
     yield verdicts_table("every_verdict", results, [c for c in FULL if "=" not in c.part])
@@ -89,7 +89,7 @@ def _headline(results: Results) -> Table:
 
 def _best(results: Results) -> Table:
     rows = []
-    for dataset in _PAPER:
+    for dataset in REPRODUCED:
         for row in best(results, dataset).itertuples():
             theirs = max(published(dataset, row.model, name, _NDCG) or 0 for name in IN_PAPER)
             rows.append(
@@ -118,7 +118,7 @@ def _means(name: str, results: Results, part: str, metrics: list[str]) -> Table:
 
 def _contrast(name: str, results: Results, contrast: str) -> Table:
     metrics = [_NDCG, "hit@1", *with_nulls(_PARADOX)]
-    found = results.rows(*_PAPER).query("method == @contrast").set_index("metric")
+    found = results.rows(*REPRODUCED).query("method == @contrast").set_index("metric")
     rows = [
         [
             *comparison.split(),
@@ -190,7 +190,7 @@ def _debiasing(results: Results) -> Table:
 
 
 def _constraint(results: Results) -> Table:
-    found = results.rows(*_PAPER).query("metric == 'train/hinge_active'")
+    found = results.rows(*REPRODUCED).query("metric == 'train/hinge_active'")
     rows = [
         [*comparison.split(), *(f"{own.set_index('method').at[name, 'mean']:.0%}" for name in CCF)]
         for comparison, own in found.groupby("comparison", sort=False)
@@ -201,7 +201,7 @@ def _constraint(results: Results) -> Table:
 
 def _table_4(results: Results) -> Table:
     rows = []
-    for part in _PAPER:
+    for part in REPRODUCED:
         own = results.rows(part).query("at != at and method in @IN_PAPER")
         kinds = [
             [f"paradox{kind}/{a}" for a in ("gender", "age")] for kind in ("", "_null", "_excess")
